@@ -1,1 +1,1 @@
-"""What the notebooks share, and the commands that run and publish them."""
+"""Run the notebooks and publish them: `morgan reproduce` and `morgan report`."""

@@ -17,7 +17,7 @@ _ORIGINS = {"checkpoint": "checkpoints", "trained": "models trained in this run"
 def stage(folder: Path) -> None:
     """Copy the book's sources, with their committed outputs and results, into `folder`."""
     shutil.copytree(paths.ROOT / "book", folder / "book")
-    unneeded = shutil.ignore_patterns(".*", "_*", "checkpoints", "benchmarks", "*.j2")
+    unneeded = shutil.ignore_patterns(".*", "_*", "checkpoints", "benchmarks", "helpers", "*.j2")
     shutil.copytree(paths.NOTEBOOKS, folder / "notebooks", ignore=unneeded)
     for name in ("_config.yml", "_toc.yml"):
         shutil.copy(paths.ROOT / name, folder)

@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 
 import morgan
-from morgan.book import paths, runner, site, studies
+from helpers import studies
+from morgan.book import paths, runner, site
 from morgan.paper.model import MORGAN
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import morgan
-from morgan.book import findings
+from helpers import findings
 from morgan.cli import main
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from helpers.checkpoints import Job
 from morgan import GPR, MORGAN, metrics
-from morgan.book.checkpoints import Job
 from morgan.datasets import SYNTHETIC
 
 HARD = ["heteroscedastic", "annulus", "lines"]

@@ -12,9 +12,9 @@ from IPython.display import HTML, display
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
+from helpers import checkpoints, plots
+from helpers.checkpoints import Job
 from morgan import MORGAN, MaskedMORGAN, __version__, storage
-from morgan.book import checkpoints, plots
-from morgan.book.checkpoints import Job
 
 Key = TypeVar("Key", bound=Hashable)
 _SOURCES = {"checkpoint": "loaded from checkpoints", "cache": "loaded from the cache", "trained": "trained here"}

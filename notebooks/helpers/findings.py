@@ -6,9 +6,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
+from helpers import plots
+from helpers.assessment import HeldOut
 from morgan import metrics
-from morgan.assessment import HeldOut
-from morgan.book import plots
 
 _MOST_PANELS = 12
 
