@@ -1,64 +1,60 @@
-"""The tables that `morgan predict` writes."""
+"""The table that `morgan predict` answers with, written so that spreadsheets open it safely."""
 
-import warnings
+import re
+from pathlib import Path
+from typing import IO
 
-import numpy as np
 import pandas as pd
 
-from morgan import summaries
 from morgan.joint import JointModel
+from morgan.tables.files import NUMBER
 
 
-def summary(model: JointModel, table: pd.DataFrame, level: float) -> pd.DataFrame:
-    """The table's columns, a summary of each column that has unknown cells, and each row's confidence."""
-    schema = model.schema_
-    matrix = schema.encode(schema.query(table))
-    model._check_query(matrix)
-    unknown = np.isnan(matrix)
-    blank_inputs = [schema.columns[i].name for i in schema.inputs if unknown[:, i].any()]
-    if blank_inputs and (schema.n_outputs or unknown.sum(1).max() > 1):
-        warnings.warn(
-            f"Some rows leave {blank_inputs} unknown. A mean of different mixes is not a mix: the means may "
-            "describe no real case. Use --samples to draw whole rows.",
-            stacklevel=2,
-        )
-    ends = np.array([1 - level, 1 + level]) / 2
-
-    def summarise(draws: np.ndarray) -> np.ndarray:
-        if draws.dtype == object:
-            return np.column_stack(summaries.likeliest(draws))
-        return np.column_stack([summaries.mean(draws), summaries.quantiles(draws, ends)])
-
-    # Rows that ask only the main question are answered apart, so that a few blanks do not slow them all.
-    added: dict[int, np.ndarray] = {}
-    plain = ~unknown[:, schema.inputs].any(1)
-    for rows in (np.flatnonzero(plain), np.flatnonzero(~plain)):
-        wanted = np.flatnonzero(unknown[rows].any(0))
-        for i, values in zip(
-            wanted.tolist(), model._map(matrix[rows], wanted, summaries.DRAWS, None, summarise), strict=True
-        ):
-            added.setdefault(i, np.full((len(table), values.shape[1]), np.nan, values.dtype))[rows] = values
-    columns = {}
-    for i, values in sorted(added.items()):
-        suffixes = ("label", "probability") if schema.sizes[i] else ("mean", "lower", "upper")
-        for suffix, cells in zip(suffixes, values.T, strict=True):
-            columns[f"{schema.columns[i].name}_{suffix}"] = np.where(unknown[:, i], cells, np.nan)
-    return _beside(table, columns | {"confidence": model.confidence(table)})
-
-
-def draws(model: JointModel, table: pd.DataFrame, n_samples: int, seed: int) -> pd.DataFrame:
-    """`n_samples` whole rows for each row of the table, numbered from 1, each with its confidence."""
-    rows = model.complete(table.reset_index(drop=True), n_samples, random_state=seed)
-    rows = rows[[*table.columns, *rows.columns.difference(table.columns, sort=False)]]
-    numbers = {name: rows.index.get_level_values(name).to_numpy() + 1 for name in ("row", "draw")}
-    return _beside(rows, numbers | {"confidence": model.confidence(rows)})
-
-
-def _beside(table: pd.DataFrame, columns: dict[str, np.ndarray]) -> pd.DataFrame:
-    """Add columns. One whose name the table already has gains a trailing underscore."""
-    added = {}
-    for name, values in columns.items():
-        while name in table:
+def answer(model: JointModel, table: pd.DataFrame, n_samples: int | None, level: float, seed: int) -> pd.DataFrame:
+    """The table with a summary of its unknown cells or, given `n_samples`, that many completions of each row."""
+    if n_samples:
+        rows = model.complete(table.reset_index(drop=True), n_samples, random_state=seed)
+        table = rows[[*table.columns, *rows.columns.difference(table.columns, sort=False)]]
+        added = (rows.index.to_frame() + 1).assign(confidence=model.confidence(rows))
+    else:
+        added = model.summarise(table, level)
+    names = list(table)
+    for name in added:
+        while name in names:
             name += "_"
-        added[name] = values
-    return pd.concat([table.reset_index(drop=True), pd.DataFrame(added).infer_objects()], axis=1)
+        names.append(name)
+    return pd.concat([table, added], axis=1).set_axis(names, axis=1)
+
+
+def write_table(table: pd.DataFrame, file: IO[str] | Path, suffix: str = ".csv") -> None:
+    """Write CSV, TSV or xlsx, by `suffix`, so that no text cell is taken for a formula."""
+    if suffix.lower() == ".xlsx" and isinstance(file, Path):
+        from openpyxl.utils.exceptions import IllegalCharacterError  # Slow to import, and CSV does not need it.
+
+        with file.open("wb") as binary, pd.ExcelWriter(binary, engine="openpyxl") as writer:
+            try:
+                table.apply(_as_numbers).to_excel(writer, index=False)
+            except IllegalCharacterError as error:
+                raise ValueError("A cell has a control character, which xlsx cannot hold. Write CSV.") from error
+            for row in writer.book.active.iter_rows():
+                for cell in row:
+                    if cell.data_type in ("f", "e"):
+                        cell.data_type = "s"
+        return
+    safe = table.apply(_as_text).set_axis(_as_text(pd.Series(table.columns, dtype=object)), axis=1)
+    safe.to_csv(file, sep="\t" if suffix.lower() == ".tsv" else ",", index=False, lineterminator="\n")
+
+
+def _as_numbers(cells: pd.Series) -> pd.Series:
+    """Text that is all plain numbers, as numbers. Codes such as 007, and long ones, stay text."""
+    plain = cells.dropna().astype(str).str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?").all()
+    return pd.to_numeric(cells) if plain else cells
+
+
+def _as_text(cells: pd.Series) -> pd.Series:
+    """Put an apostrophe before text that a spreadsheet would run."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return cells
+    formula = re.compile(rf"(?!{NUMBER}$)[-+=@\t\r].", re.DOTALL)
+    risky = {value: f"'{value}" for value in cells.unique() if isinstance(value, str) and formula.match(value)}
+    return cells.map(lambda value: risky.get(value, value)) if risky else cells

@@ -1,9 +1,13 @@
-"""What the three models share: validation, encoding, summaries and saving."""
+"""What the three models share: validation, encoding, summaries and saving.
+
+A model supplies `_train` and `_draw`, which see only the encoded matrix.
+"""
 
 import warnings
 from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 import pandas as pd
@@ -19,16 +23,25 @@ from morgan.tables.schema import Schema
 
 Seed = int | np.random.Generator | np.random.RandomState | None
 State = dict[str, dict[str, np.ndarray]]
+T = TypeVar("T")
 
 _THREADS = ThreadpoolController()
 
 
-class Model(RegressorMixin, BaseEstimator):
-    """A model supplies `_train` and `_draw`, which see only the encoded matrix."""
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def settings(cls: type[T]) -> type[T]:
+    """Make a model's annotated attributes its keyword-only parameters."""
+    return dataclass(cls, kw_only=True, eq=False, repr=False)
 
-    random_state: Seed
-    verbose: bool
+
+@settings
+class Model(RegressorMixin, BaseEstimator):
+    """The base of all three models."""
+
+    random_state: Seed = None
+    verbose: bool = False
     _takes_blanks: ClassVar[bool] = False
+    _blas_threads: ClassVar[int | None] = 1  # The networks' small products only fight over more.
 
     def _train(self, schema: Schema, matrix: np.ndarray, groups: ArrayLike | None, rng: np.random.Generator) -> State:
         """Everything that drawing needs, as named arrays."""
@@ -55,12 +68,12 @@ class Model(RegressorMixin, BaseEstimator):
                 limits.check_count(name, value)
         schema, matrix = Schema.fit(X, y, linear=self._is_linear())
         self._refuse_blanks(schema, matrix)
-        with _THREADS.limit(limits=None if self._is_linear() else 1):
+        with _THREADS.limit(limits=self._blas_threads):
             return self._adopt(schema, self._train(schema, matrix, groups, np.random.default_rng(self.random_state)))
 
     def _adopt(self, schema: Schema, state: State) -> Self:
         """Become the fitted model, all at once, so that an interrupted fit changes nothing."""
-        inputs = schema.names[: len(schema.names) - schema.n_outputs]
+        inputs = schema.input_names
         self.__dict__.pop("feature_names_in_", None)
         if schema.named and all(isinstance(name, str) for name in inputs):
             self.feature_names_in_ = np.array(inputs, object)
@@ -70,17 +83,16 @@ class Model(RegressorMixin, BaseEstimator):
 
     def sample(self, X: Any, n_samples: int = 100, *, random_state: Seed = None) -> np.ndarray:
         """Joint draws of `y` for each row of `X`: an array (rows, n_samples, outputs)."""
-        matrix = self._ask(X)
-        columns = self._map(matrix, self.schema_.outputs, n_samples, np.random.default_rng(random_state), np.transpose)
-        return np.stack(columns, axis=-1)
+        matrix, outputs = self._ask(X), self.schema_.outputs
+        limits.check_draws(len(matrix), n_samples, len(outputs))
+        return np.stack(self._map(matrix, outputs, np.transpose, n_samples, np.random.default_rng(random_state)), -1)
 
     def predict(self, X: Any) -> Any:
         """Conditional means, or the likeliest label of a text output, shaped like `y`.
 
         A row's answer is repeatable, and does not depend on the other rows.
         """
-        matrix = self._ask(X)
-        columns = self._map(matrix, self.schema_.outputs, summaries.DRAWS, None, summaries.centre)
+        columns = self._map(self._ask(X), self.schema_.outputs, summaries.centre)
         names = self.schema_.names[-len(columns) :]
         answer = pd.DataFrame(dict(zip(names, columns, strict=True))).infer_objects()
         answer = answer.iloc[:, 0] if self.schema_.flat_output else answer
@@ -94,10 +106,7 @@ class Model(RegressorMixin, BaseEstimator):
         for i in self.schema_.outputs:
             if self.schema_.sizes[i]:
                 raise ValueError(f"The output {self.schema_.columns[i].name!r} is text, so it has no quantiles.")
-        columns = self._map(
-            matrix, self.schema_.outputs, summaries.DRAWS, None, lambda d: summaries.quantiles(d, levels)
-        )
-        return np.stack(columns, axis=-1)
+        return np.stack(self._map(matrix, self.schema_.outputs, lambda draws: summaries.quantiles(draws, levels)), -1)
 
     def describe(self) -> pd.DataFrame:
         """How each column of the training table was understood."""
@@ -110,7 +119,7 @@ class Model(RegressorMixin, BaseEstimator):
         parameters = self.get_params()
         if not isinstance(self.random_state, Integral):
             parameters["random_state"] = None
-        header = {"class": type(self).__name__, "parameters": parameters, "schema": self.schema_.to_dict()}
+        header = {"class": type(self).__name__, "parameters": parameters, "schema": asdict(self.schema_)}
         arrays = {f"{part}/{name}": array for part, named in self.state_.items() for name, array in named.items()}
         storage.write(path, header | {"parts": list(self.state_)}, arrays)
 
@@ -138,16 +147,14 @@ class Model(RegressorMixin, BaseEstimator):
         self,
         matrix: np.ndarray,
         wanted: np.ndarray,
-        n_samples: int,
-        rng: np.random.Generator | None,
         summary: Callable[[np.ndarray], np.ndarray],
+        n_samples: int = summaries.DRAWS,
+        rng: np.random.Generator | None = None,
     ) -> list[np.ndarray]:
         """For each wanted column, `summary` of its decoded draws (n_samples, rows), a block of rows at a time.
 
         Without `rng` every row gets the same even noise.
         """
-        if rng is not None:
-            limits.check_draws(len(matrix), n_samples, len(wanted))
 
         def block(rows: np.ndarray, source: noise.Noise) -> tuple[list[np.ndarray], int]:
             draws = self._draw(rows, wanted, n_samples, source) if len(rows) else np.empty((len(wanted), n_samples, 0))
@@ -155,13 +162,13 @@ class Model(RegressorMixin, BaseEstimator):
             return [summary(column) for column in decoded], int(np.isnan(draws[:1]).sum())
 
         size = int(np.clip(2**19 // (n_samples * (8 + len(wanted))), 1, 4096))
-        starts = range(0, max(len(matrix), 1), size)
-        sources = [noise.even if rng is None else noise.fresh(rng) for _ in starts]
-        jobs = [(matrix[start : start + size], source) for start, source in zip(starts, sources, strict=True)]
-        results = [block(*jobs[0])]  # Alone first, so that whatever a model caches is built once.
-        if len(jobs) > 1:
-            with _THREADS.limit(limits=1):
-                results += Parallel(-1 if len(jobs) > 8 else 1, prefer="threads")(delayed(block)(*j) for j in jobs[1:])
+        first, *rest = (
+            (matrix[start : start + size], noise.even if rng is None else noise.fresh(rng))
+            for start in range(0, max(len(matrix), 1), size)
+        )
+        with _THREADS.limit(limits=1):
+            results = [block(*first)]  # Alone first, so that whatever a model caches is built once.
+            results += Parallel(-1 if len(rest) > 7 else 1, prefer="threads")(delayed(block)(*job) for job in rest)
         if missed := sum(count for _, count in results):
             warnings.warn(
                 f"The search did not reach the known values in {missed:,} of {len(matrix) * n_samples:,} draws, "

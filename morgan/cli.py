@@ -12,6 +12,7 @@ import click
 from morgan import __version__
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FOLDER = click.Path(file_okay=False, path_type=Path)
 _seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Seeds everything random.")
 
 
@@ -75,22 +76,23 @@ def predict(model: Path, table: Path, samples: int | None, level: float, out: Pa
     """Fill in the blank cells and absent columns of TABLE."""
     from morgan import answers, load, storage
     from morgan.joint import JointModel
-    from morgan.tables.files import read_table, write_table
+    from morgan.tables.files import read_table
 
     _refuse_overwriting(out, model, table)
+    if out and out.suffix.lower() not in ("", ".txt", ".csv", ".tsv", ".xlsx"):
+        raise ValueError(f"Cannot write a {out.suffix} file. Name a .csv, .tsv or .xlsx file.")
     with storage.replacing(out) if out else nullcontext(sys.stdout) as file:
         fitted, query = load(model), read_table(table)
         if not isinstance(fitted, JointModel):
             raise ValueError(f"{model} is a GPR model, which only Python can use.")
         if not query.columns.isin(fitted.schema_.names).any():
             raise ValueError(f"The header of {table} has none of the model's columns, {fitted.schema_.names}.")
-        result = answers.draws(fitted, query, samples, seed) if samples else answers.summary(fitted, query, level)
-        write_table(result, file, out.suffix if out else ".csv")
+        answers.write_table(answers.answer(fitted, query, samples, level, seed), file, out.suffix if out else ".csv")
 
 
 @commands.command()
 @_table_options
-@click.option("--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="The folder to write.")
+@click.option("--out", required=True, type=_FOLDER, metavar="DIR", help="The folder to write.")
 @click.option("--quick", is_flag=True, help="Train briefly, only to check that everything runs.")
 def report(table: Path, out: Path, seed: int, quick: bool, **roles: Any) -> None:
     """Test the model on held-out rows of TABLE, and write a web page and the model."""
@@ -105,7 +107,7 @@ def report(table: Path, out: Path, seed: int, quick: bool, **roles: Any) -> None
 @click.option("--retrain", is_flag=True, help="Train every model from nothing, and compare the verdicts.")
 @click.option("--quick", is_flag=True, help="Train briefly, only to check that everything runs.")
 @click.option("--update", is_flag=True, help="Write the outputs, results and checkpoints back to the checkout.")
-@click.option("--out", default="_build", show_default=True, type=click.Path(path_type=Path), metavar="DIR")
+@click.option("--out", default="_build", show_default=True, type=_FOLDER, metavar="DIR", help="The folder to write.")
 @click.option("--seed", type=click.IntRange(0), help="Short for -p seed N.  [default: 0]")
 def reproduce(parameters: tuple[tuple[str, str], ...], seed: int | None, **options: Any) -> None:
     """Run the book's notebooks (all, or CHAPTERS) and build the site."""

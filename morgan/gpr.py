@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from morgan.base import Model, Seed, State
+from morgan.base import Model, State, settings
 from morgan.noise import Noise
 from morgan.tables.matrix import one_hot
 from morgan.tables.schema import Schema
 
 
+@settings
 class GPR(Model):
     """A Gaussian process with an RBF kernel for each output (section 2.2 of the paper).
 
@@ -29,20 +30,10 @@ class GPR(Model):
         array([0.84])
     """
 
-    def __init__(
-        self,
-        *,
-        ard: bool = True,
-        shared_kernel: bool = False,
-        n_rows: int = 2000,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.ard = ard
-        self.shared_kernel = shared_kernel
-        self.n_rows = n_rows
-        self.random_state = random_state
-        self.verbose = verbose
+    ard: bool = True
+    shared_kernel: bool = False
+    n_rows: int = 2000
+    _blas_threads = None
 
     def _is_linear(self) -> bool:
         return True

@@ -14,9 +14,9 @@ def refuse_above(count: int, limit: int, what: str, advice: str) -> None:
         raise ValueError(f"{count:,} {what} is more than the limit of {limit:,}. {advice}")
 
 
-def check_count(name: str, value: object) -> None:
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise ValueError(f"{name} should be a whole number of at least 1, not {value!r}.")
+def check_count(name: str, value: object, least: int = 1) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} should be a whole number of at least {least}, not {value!r}.")
 
 
 def check_draws(rows: int, n_samples: int, columns: int) -> None:

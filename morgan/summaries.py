@@ -33,3 +33,10 @@ def likeliest(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def centre(draws: np.ndarray) -> np.ndarray:
     """The mean of numbers, or the likeliest of labels."""
     return likeliest(draws)[0] if draws.dtype == object else mean(draws)
+
+
+def brief(level: float, draws: np.ndarray) -> np.ndarray:
+    """For each row, the mean and central `level` interval of numbers, or the likeliest label and its share."""
+    if draws.dtype == object:
+        return np.column_stack(likeliest(draws))
+    return np.column_stack([mean(draws), quantiles(draws, np.array([1 - level, 1 + level]) / 2)])

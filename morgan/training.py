@@ -1,6 +1,6 @@
 """The one training driver and the one gradient penalty.
 
-A step is a pure function (state, batch) -> (state, losses). Batches and noise are drawn in NumPy,
+A step is a pure function (state, batch) -> (state, two losses). Batches and noise are drawn in NumPy,
 so that the compiled loop is all arithmetic, and threads can share it.
 """
 
@@ -37,13 +37,13 @@ def wave(x: Tensor) -> Tensor:
 class Driver:
     """Runs a step many times in one compiled call. It is traced once, however many runs share it."""
 
-    def __init__(self, step: Callable[[Any, Batch], tuple[Any, Tensor]], n_losses: int, *, xla: bool = True) -> None:
+    def __init__(self, step: Callable[[Any, Batch], tuple[Any, Tensor]], *, xla: bool = True) -> None:
         def chunk(state: Any, batches: Batch, count: Tensor) -> tuple[Any, Tensor]:
             def body(i: Tensor, state: Any, total: Tensor) -> tuple[Tensor, Any, Tensor]:
                 state, losses = step(state, {name: values[i] for name, values in batches.items()})
                 return i + 1, state, total + losses
 
-            _, state, total = tf.while_loop(lambda i, *_: i < count, body, (0, state, tf.zeros(n_losses)))
+            _, state, total = tf.while_loop(lambda i, *_: i < count, body, (0, state, tf.zeros(2)))
             return state, total
 
         self._chunk = tf.function(chunk, jit_compile=xla, autograph=False)

@@ -11,7 +11,8 @@ from scipy.special import logsumexp
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from morgan.tables.matrix import by_pattern
+from morgan.tables.matrix import by_pattern, one_hot, owners
+from morgan.tables.schema import Schema
 
 Arrays = dict[str, np.ndarray]
 
@@ -19,15 +20,14 @@ _BLUR = 0.004  # Variance added to every component: nothing is thinner than abou
 _HELD_OUT = 400
 
 
-def fit(rows: np.ndarray, known: np.ndarray, folds: np.ndarray, inputs: np.ndarray, rng: np.random.Generator) -> Arrays:
-    """Model filled-in `rows`. `known` marks their measured cells, and `inputs` the main question's columns."""
-    rows, seed = rows.astype(float), int(rng.integers(2**31))
-    patterns = np.stack([np.ones_like(inputs), inputs])
-    ladder = [1, 3, 8, 20, 32]
-    affordable = [k for k in ladder if k == 1 or (k * (10 + rows.shape[1]) <= len(rows) and k * rows.shape[1] <= 800)]
+def fit(schema: Schema, matrix: np.ndarray, filled: np.ndarray, folds: np.ndarray, rng: np.random.Generator) -> Arrays:
+    """Model the rows of `filled`, which is `matrix` with guesses in its gaps."""
+    rows, owner, seed = one_hot(filled, schema.sizes).astype(float), owners(schema.sizes), int(rng.integers(2**31))
+    patterns = np.stack([np.ones(len(owner), bool), np.isin(owner, schema.inputs)])
+    affordable = [1, *(k for k in (3, 8, 20, 32) if k * (10 + len(owner)) <= len(rows) and k * len(owner) <= 800)]
     scores: list[list[np.ndarray]] = []
     for fold in np.unique(folds):
-        train, held = rows[folds != fold], (folds == fold) & known.all(1)
+        train, held = rows[folds != fold], (folds == fold) & ~np.isnan(matrix).any(1)
         test = rows[held if held.any() else folds == fold][:2000]
         if not scores:
             trials = [_mixture(train, k, seed) for k in affordable[-3:]]
@@ -44,9 +44,9 @@ def fit(rows: np.ndarray, known: np.ndarray, folds: np.ndarray, inputs: np.ndarr
     return mixture | {"patterns": patterns, "held_out": np.stack([whole, asked]), "stand_ins": stand_ins}
 
 
-def confidence(model: Arrays, rows: np.ndarray, known: np.ndarray) -> np.ndarray:
+def confidence(model: Arrays, matrix: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
     """For each row, the share of held-out rows whose same cells are less likely."""
-    shares = np.ones(len(rows))
+    rows, known, shares = one_hot(matrix, sizes), ~np.isnan(matrix)[:, owners(sizes)], np.ones(len(matrix))
     for members in by_pattern(known):
         pattern = known[members[0]]
         if not pattern.any():

@@ -69,6 +69,11 @@ def test_asking_backwards_warns_and_samples_do_not(run):
     assert run("predict m q.csv --samples 200", "y\n13\n")[1] == out
 
 
+def test_added_columns_never_replace_given_ones(run):
+    out = run("predict m q.csv", "dose,kind,y_mean,confidence\n5,b,mine,high\n")[1]
+    assert out.startswith("dose,kind,y_mean,confidence,y_mean_,y_lower,y_upper,confidence_\n5,b,mine,high,")
+
+
 def test_a_far_row_is_flagged(run):
     _, out, err = run("predict m q.csv", "dose,kind\n500,b\n")
     assert "outside the training range of ['dose']" in err and out.endswith(",0.0\n")
@@ -90,6 +95,10 @@ def test_a_query_with_no_rows(run):
         ("predict m q.csv", "kind\nc\n", "category 'c'"),
         ("predict m q.csv", "p,q\n1,2\n", "none of the model's columns"),
         ("predict m q.csv --samples 999999999", "dose\n1\n", "limit"),
+        ("predict m q.csv --out a.xls", "dose,kind\n1,b\n", "Cannot write a .xls file"),
+        ("predict m q.csv --out a.xlsx", "dose,kind,note\n1,b,x\vy\n", "control character"),
+        ("fit q.csv --target a --out m", "a\n1\n2\n", "no input to learn from"),
+        ("report t.csv --out m", "", "is a file"),
         ("report t.csv --target dos --out r", "", "Did you mean 'dose'"),
         ("reproduce 03_regresion", "", "The chapters are 01_data, 02_wgan_gp, 03_regression"),
         ("reproduce 01_data -p sed 1", "", "The parameters are noise, quick, retrain, rows, seed"),

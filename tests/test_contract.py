@@ -74,6 +74,17 @@ def test_every_pattern_is_answered_and_known_cells_come_back_exactly(model):
     assert_frame_equal(model.complete(TABLE).droplevel("draw").rename_axis(None), TABLE)
 
 
+def test_summarise_agrees_with_the_separate_methods(model):
+    query = QUERY.set_axis([7, 7, 2])
+    summary = model.summarise(query.assign(y=[np.nan, np.nan, -1.0]), level=0.8)
+    assert list(summary) == ["y_mean", "y_lower", "y_upper", "confidence"] and summary.index.equals(query.index)
+    expected = np.c_[model.predict(query), model.predict_quantiles(query, [0.1, 0.9])[..., 0], model.confidence(query)]
+    np.testing.assert_allclose(summary[:2], expected[:2], atol=0.02)
+    assert summary.iloc[2].isna().tolist() == [True, True, True, False]
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        model.summarise(query, 90)
+
+
 def test_no_rows(model):
     assert model.sample(QUERY[:0], 5).shape == (0, 5, 1)
     assert model.predict(QUERY[:0]).shape == (0,)

@@ -18,7 +18,7 @@ def test_penalty_of_a_linear_critic(slope, one_sided, expected):
 
 
 def test_driver_runs_exactly_the_steps_asked():
-    driver = Driver(lambda total, batch: (total + batch["n"], batch["n"][None]), 1)
+    driver = Driver(lambda total, batch: (total + batch["n"], batch["n"] * [1, 0]))
     chunks = list(driver.run(np.float32(0), lambda steps: {"n": steps}, 60))
     assert [(done, float(total), loss[0]) for done, total, loss in chunks] == [(50, 1275, 25.5), (60, 1830, 55.5)]
     with pytest.raises(FloatingPointError, match="diverged"):

@@ -16,17 +16,17 @@ def pooled(
     wanted: np.ndarray,
     n_draws: int,
     source: Noise,
-    stretch: np.ndarray,
+    stretch: np.ndarray | float = 1.0,
 ) -> np.ndarray:
     """Draws (wanted, n_draws, rows), shared evenly among the members.
 
     `stretch` (numbers, rows) widens each member's draws about their centre.
     """
+    stretch = np.broadcast_to(np.float32(stretch), (layout.n_numbers, len(matrix)))
     choices = 2 + len(layout.sizes) - layout.n_numbers  # A member, a head and each label.
     z = source(choices + layout.latents + int(np.isin(wanted, layout.numeric).sum()), n_draws, len(matrix))
     result = np.empty((len(wanted), n_draws, len(matrix)), np.float32)
-    count = len(members)
-    shared = n_draws - n_draws % count
+    count, shared = len(members), n_draws - n_draws % len(members)
     for i, weights in enumerate(members):
         if shared:
             result[:, i:shared:count] = _from_member(layout, weights, matrix, wanted, z[1:, i:shared:count], stretch)

@@ -15,7 +15,6 @@ from morgan.masked.generator import Weights
 from morgan.masked.questions import Questions
 
 _RATE = 0.02
-_CRITIC_RATE = 0.005
 _SHARP = 0.5  # How fast a sharp member learns from the bins. A smooth member ignores them.
 _MOST_STEPS = 8000
 
@@ -23,7 +22,7 @@ _MOST_STEPS = 8000
 @dataclass
 class Member:
     weights: Weights
-    fold: int
+    held: np.ndarray  # The numbers of its held-out rows.
     step: int
     scores: np.ndarray  # One for each held-out row.
     history: list[tuple[float, ...]]
@@ -33,6 +32,7 @@ class Member:
 class Trainer:
     questions: Questions
     folds: np.ndarray
+    n_steps: int | None
     score_weight: float
     critic_weight: float
     verbose: bool
@@ -41,34 +41,34 @@ class Trainer:
     def __post_init__(self) -> None:
         layout, rows = self.questions.layout, len(self.folds)
         self.batch_size = 128 if rows < 3000 else 256 if rows < 30_000 else 512
+        self.budget = self.n_steps or int(np.clip(30 * np.sqrt(rows), 1200, 5000))
+        # At the full rate, a small table is memorised before its held-out rows are first checked.
+        self.warm_up = min(np.clip(100_000 / rows, 20, 300), self.budget / 4)
         self.driver = step.driver(layout, self.score_weight, bool(self.critic_weight and layout.n_numbers))
         self.progress = tqdm(desc="Training", unit=" steps", total=0, disable=not self.verbose, leave=False)
 
-    def ensembles(self, n_members: int, n_steps: int | None, rng: np.random.Generator) -> dict[str, list[Member]]:
+    def ensembles(self, n_members: int, rng: np.random.Generator) -> dict[str, list[Member]]:
         """Race a smooth and a sharp pilot on one fold, then train the other members like the winner.
 
         A main question can be learnt, and then overfitted, long before the other questions are.
         So if there is one, it has these members to itself, and two more are trained for the rest.
         """
         seeds = rng.integers(2**63, size=n_members + 2).tolist()
-        budget = n_steps or int(np.clip(30 * np.sqrt(len(self.folds)), 1200, 5000))
-        train, general = (
-            partial(self.member, self.questions),
-            partial(self.member, replace(self.questions, inputs=None)),
-        )
+        train = partial(self.member, self.questions)
+        general = partial(self.member, replace(self.questions, inputs=None))
         with self.progress, ThreadPoolExecutor(cpu_count()) as pool:
             try:
-                smooth, sharp = pool.map(lambda rate: train(0, budget, rate, seeds[0]), (0.0, _SHARP))
+                smooth, sharp = pool.map(lambda rate: train(0, self.budget, rate, seeds[0]), (0.0, _SHARP))
                 gain = smooth.scores - sharp.scores
                 evidence = gain.mean() * np.sqrt(len(gain)) / (gain.std() + 1e-12)
                 rates = [_SHARP] if evidence > 1 else [0.0, _SHARP] if evidence > 0 else [0.0]
                 pilot = sharp if evidence > 0 else smooth
-                steps = n_steps or min(3 * pilot.step, 7 * budget // 4, _MOST_STEPS)
+                steps = self.n_steps or min(3 * pilot.step, 7 * self.budget // 4, _MOST_STEPS)
                 rest = pool.map(lambda i: train(i, steps, rates[i % len(rates)], seeds[i]), range(1, n_members))
                 if self.questions.inputs is None:
                     return {"general": [pilot, *rest]}
                 extra = range(n_members, n_members + min(n_members, 2))
-                others = pool.map(lambda i: general(i, budget, _SHARP * (i % 2), seeds[i]), extra)
+                others = pool.map(lambda i: general(i, self.budget, _SHARP * (i % 2), seeds[i]), extra)
                 return {"main": [pilot, *rest], "general": list(others)}
             finally:
                 self.cancelled.set()  # After Ctrl-C, the other threads stop at their next chunk.
@@ -88,12 +88,13 @@ class Trainer:
         }
 
         def draw(steps: np.ndarray) -> dict[str, np.ndarray]:
-            rate = _RATE * np.minimum(steps / 20, 1) * np.maximum(1 - (steps - 1) / n_steps, 0)
+            full = _RATE * np.maximum(1 - (steps - 1) / n_steps, 0)
+            rate = full * np.minimum(steps / self.warm_up, 1)
             return questions.make(rng.choice(train, (len(steps), self.batch_size)), rng) | {
                 "step": steps,
                 "rate": rate,
+                "early_rate": full * np.minimum(steps / 20, 1),
                 "bin_rate": bin_rate * rate,
-                "critic_rate": np.full(len(steps), _CRITIC_RATE),
                 # The critic gains its say as the generator slows down, when it can keep up.
                 "critic_weight": self.critic_weight * steps / n_steps,
                 "averaging": np.minimum(0.99, steps / (steps + 8)),
@@ -113,7 +114,7 @@ class Trainer:
             history.append((number, done, *losses, level))
             best = min(best, level)
             if level <= best + 0.02 * abs(best):
-                kept = Member(w, fold, done, scores.reshape(-1, repeats).mean(1), history)
+                kept = Member(w, held, done, scores.reshape(-1, repeats).mean(1), history)
             if self.cancelled.is_set() or (done > 2 * kept.step + 200 and level > 1.06 * best):
                 break
         self.progress.total -= n_steps - previous

@@ -1,12 +1,10 @@
 """The `MaskedMORGAN` estimator."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from morgan import noise
-from morgan.base import Seed, State
+from morgan import noise, typicality
+from morgan.base import State, settings
 from morgan.joint import JointModel
 from morgan.masked import calibration, drawing
 from morgan.masked.generator import Layout, Weights
@@ -15,6 +13,7 @@ from morgan.tables.folds import assign_folds
 from morgan.tables.schema import Schema
 
 
+@settings
 class MaskedMORGAN(JointModel):
     """Draws any unknown columns from any known ones, in one pass of a generator that is told which are known.
 
@@ -37,57 +36,40 @@ class MaskedMORGAN(JointModel):
         (2, 50, 1)
     """
 
+    n_members: int = 5
+    n_steps: int | None = None
+    score_weight: float = 1.0
+    critic_weight: float = 0.1
     _takes_blanks = True
-
-    def __init__(
-        self,
-        *,
-        n_members: int = 5,
-        n_steps: int | None = None,
-        score_weight: float = 1.0,
-        critic_weight: float = 0.1,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_members = n_members
-        self.n_steps = n_steps
-        self.score_weight = score_weight
-        self.critic_weight = critic_weight
-        self.random_state = random_state
-        self.verbose = verbose
 
     def _train(self, schema: Schema, matrix: np.ndarray, groups: ArrayLike | None, rng: np.random.Generator) -> State:
         from morgan.masked.ensemble import Trainer
 
         rows, numbers = len(matrix), schema.sizes.count(0)
         folds = assign_folds(matrix, groups, int(rng.integers(2**31)), int(np.clip(np.sqrt(rows) / 4, 5, 50)))
-        sizes: dict[str, Any] = {
+        sizes = {
             "width": 64 if rows < 3000 else 96 if rows < 30_000 else 128,
             "heads": 8 if numbers <= 4 else 4,
             "bins": int(np.clip((128 if rows < 3000 else 192) // max(numbers, 1), 2, 16 if rows < 3000 else 48)),
         }
         layout, inputs = Layout(schema.sizes, **sizes), np.isin(np.arange(len(schema.columns)), schema.inputs)
         questions = Questions(layout, matrix, inputs if schema.n_outputs else None)
-        trainer = Trainer(questions, folds, self.score_weight, self.critic_weight, self.verbose)
-        ensembles = trainer.ensembles(self.n_members, self.n_steps, rng)
+        trainer = Trainer(questions, folds, self.n_steps, self.score_weight, self.critic_weight, self.verbose)
+        ensembles = trainer.ensembles(self.n_members, rng)
 
         state: State = {"layout": {name: np.array(size) for name, size in sizes.items()}, "calibration": {}}
         for role, members in ensembles.items():
             state[role] = {name: np.stack([member.weights[name] for member in members]) for name in members[0].weights}
-            held_out = [(m.weights, matrix[rng.permutation(np.flatnonzero(folds == m.fold))[:300]]) for m in members]
-            factors = calibration.fit(layout, held_out, inputs if role == "main" else None, rng)
-            # Stretching a column of a few levels would move its draws to the wrong level.
-            factors[:, [bool(getattr(schema.columns[i], "levels", None)) for i in layout.numeric]] = 1
-            state["calibration"][role] = factors
+            held_out = [(member.weights, matrix[member.held[:300]]) for member in members]
+            state["calibration"][role] = calibration.fit(schema, layout, held_out, role == "main", rng)
         history = np.array([row for members in ensembles.values() for member in members for row in member.history]).T
         state["history"] = dict(zip(("member", "step", "score", "wasserstein", "held_out"), history, strict=True))
 
         sample = rng.permutation(rows)[:5000]
-        gaps, ones = matrix[sample], np.ones((numbers, len(sample)), np.float32)
-        general = [member.weights for member in ensembles["general"]]
-        guesses = drawing.pooled(layout, general, gaps, np.arange(len(schema.sizes)), 1, noise.fresh(rng), ones)
-        filled = np.where(np.isnan(gaps), guesses[:, 0].T, gaps)
-        return state | {"typical": self._fit_typicality(schema, gaps, filled, folds[sample], rng)}
+        gaps, general = matrix[sample], [member.weights for member in ensembles["general"]]
+        guesses = drawing.pooled(layout, general, gaps, np.arange(len(schema.sizes)), 1, noise.fresh(rng))[:, 0].T
+        filled = np.where(np.isnan(gaps), guesses, gaps)
+        return state | {"typical": typicality.fit(schema, gaps, filled, folds[sample], rng)}
 
     def _members(self, role: str) -> tuple[Layout, list[Weights]]:
         if role not in self._cache:

@@ -12,9 +12,9 @@ from morgan.masked import generator
 from morgan.masked.generator import Layout, Weights
 from morgan.training import Batch, Driver, Tensor, gradient_penalty, wave
 
-LOSSES = ("score", "wasserstein")
 _CRITIC_WIDTH = 48
 _CRITIC_ROWS = 64
+_CRITIC_RATE = 0.005
 _PENALTY = 1.0
 
 # TensorFlow under the NumPy names that the generator uses.
@@ -77,10 +77,11 @@ def driver(layout: Layout, score_weight: float, adversarial: bool) -> Driver:
                 critic_loss = _PENALTY * penalty - distance
             loss = score_weight * score + batch["critic_weight"] * distance
         new: dict[str, Any] = state | {"generator": {}}
+        # The gates and the mixing are too few to memorise rows, so they need not wait for the warm-up.
         rates = {
-            "gate": 2 * batch["rate"],
+            "gate": 2 * batch["early_rate"],
             "bins": batch["bin_rate"],
-            "mixing": batch["rate"] * 4 / np.sqrt(1 + layout.n_numbers),
+            "mixing": batch["early_rate"] * 4 / np.sqrt(1 + layout.n_numbers),
         }
         for name, gradient in tape.gradient(loss, g, unconnected_gradients="zero").items():
             new["generator"][name] = optimisers.update(
@@ -94,9 +95,9 @@ def driver(layout: Layout, score_weight: float, adversarial: bool) -> Driver:
                 orthogonal=name in ("in", "bins", "hidden1", "hidden2"),
             )
         if adversarial:
-            settings = {"step": batch["step"], "rate": batch["critic_rate"], "betas": (0.5, 0.99)}
+            settings = {"step": batch["step"], "rate": _CRITIC_RATE, "betas": (0.5, 0.99)}
             gradients = tape.gradient(critic_loss, d, unconnected_gradients="zero")
             new["critic"] = {name: optimisers.update(state["critic"][name], gradients[name], **settings) for name in d}
         return new, tf.stack([score, distance])
 
-    return Driver(step, len(LOSSES))
+    return Driver(step)

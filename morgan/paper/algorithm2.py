@@ -10,8 +10,6 @@ from morgan.backend import tf
 from morgan.paper.networks import Architecture
 from morgan.training import Batch, Driver, Tensor, gradient_penalty
 
-LOSSES = ("critic", "generator")
-
 
 def initial_state(network: Any) -> dict[str, Any]:
     """A network's trained weights with their optimiser slots, and its other variables."""
@@ -75,4 +73,4 @@ def driver(architecture: Architecture, n_critic: int, wasserstein: bool) -> Driv
         return {"generator": new, "critic": critic_state}, tf.stack([critic_loss, loss])
 
     # XLA runs these convolutions eight times slower than graph mode does.
-    return Driver(step, len(LOSSES), xla=not architecture.convolutional)
+    return Driver(step, xla=not architecture.convolutional)

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
-from morgan.base import Seed, State
+from morgan import typicality
+from morgan.base import State, settings
 from morgan.joint import JointModel
 from morgan.noise import Noise
 from morgan.tables.folds import assign_folds
@@ -25,6 +25,7 @@ _CHOICES = {
 }
 
 
+@settings
 class MORGAN(JointModel):
     """The paper's model: a WGAN-GP on whole rows, conditioned by searching its latent space.
 
@@ -60,50 +61,24 @@ class MORGAN(JointModel):
         (10, 2)
     """
 
-    def __init__(
-        self,
-        *,
-        n_steps: int = 8000,
-        n_critic: int = 5,
-        n_latents: int | None = None,
-        width: int = 64,
-        batch_size: int = 100,
-        learning_rate: float = 1e-3,
-        decay: bool = True,
-        penalty: float = 0.1,
-        dropout: float = 0.0,
-        normalise: bool = False,
-        frequency: float = 0.0,
-        averaging: float = 0.995,
-        scaling: str = "standard",
-        loss: str = "wgan-gp",
-        architecture: str = "dense",
-        search: str = "bank",
-        n_iterations: int = 1000,
-        tolerance: float = 0.1,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_steps = n_steps
-        self.n_critic = n_critic
-        self.n_latents = n_latents
-        self.width = width
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.decay = decay
-        self.penalty = penalty
-        self.dropout = dropout
-        self.normalise = normalise
-        self.frequency = frequency
-        self.averaging = averaging
-        self.scaling = scaling
-        self.loss = loss
-        self.architecture = architecture
-        self.search = search
-        self.n_iterations = n_iterations
-        self.tolerance = tolerance
-        self.random_state = random_state
-        self.verbose = verbose
+    n_steps: int = 8000
+    n_critic: int = 5
+    n_latents: int | None = None
+    width: int = 64
+    batch_size: int = 100
+    learning_rate: float = 1e-3
+    decay: bool = True
+    penalty: float = 0.1
+    dropout: float = 0.0
+    normalise: bool = False
+    frequency: float = 0.0
+    averaging: float = 0.995
+    scaling: str = "standard"
+    loss: str = "wgan-gp"
+    architecture: str = "dense"
+    search: str = "bank"
+    n_iterations: int = 1000
+    tolerance: float = 0.1
 
     @classmethod
     def as_published(cls, multi_output: bool = False, **changes: Any) -> Self:
@@ -125,16 +100,9 @@ class MORGAN(JointModel):
         convolutional = self.architecture == "convolutional"
         if convolutional and n_columns % 8:
             raise ValueError(f"The convolutional networks need a multiple of 8 columns, not {n_columns}.")
-        n_latents = self.n_latents or max(3, n_columns + 1)
+        n_latents, bounded = self.n_latents or max(3, n_columns + 1), self.scaling == "range"
         return Architecture(
-            n_columns,
-            n_latents,
-            self.width,
-            convolutional,
-            self.normalise,
-            self.dropout,
-            self.scaling == "range",
-            self.frequency,
+            n_columns, n_latents, self.width, convolutional, self.normalise, self.dropout, bounded, self.frequency
         )
 
     def _train(self, schema: Schema, matrix: np.ndarray, groups: ArrayLike | None, rng: np.random.Generator) -> State:
@@ -178,8 +146,8 @@ class MORGAN(JointModel):
                 bar.update(done - bar.n)
         return {name: algorithm2.averaged_weights(network, trained[name]) for name, network in networks.items()} | {
             "scale": {"centre": centre, "radius": radius},
-            "typical": self._fit_typicality(schema, matrix, matrix, folds, rng),
-            "history": dict(zip(("step", *algorithm2.LOSSES), np.array(history, np.float32).T, strict=True)),
+            "typical": typicality.fit(schema, matrix, matrix, folds, rng),
+            "history": dict(zip(("step", "critic", "generator"), np.array(history, np.float32).T, strict=True)),
             "snapshots": snapshots,
         }
 
@@ -204,8 +172,7 @@ class MORGAN(JointModel):
 
     def critic_score(self, table: Any) -> np.ndarray:
         """The trained critic's value (rows,) for whole rows, as in section 3.2.3. Prefer `confidence`."""
-        check_is_fitted(self)
-        matrix, scale = self.schema_.encode(self.schema_.query(table)), self.state_["scale"]
+        matrix, scale = self._read(table)[1], self.state_["scale"]
         self._refuse_blanks(self.schema_, matrix)
         critic = self.sampler_.architecture.critic()
         critic.set_weights(list(self.state_["critic"].values()))
@@ -222,5 +189,5 @@ class MORGAN(JointModel):
             drawn = self.sampler_.generate(z)
         else:
             targets = np.tile((matrix - centre) / radius, (n_samples, 1))
-            drawn = self.sampler_.constrain(targets, z, self.tolerance, self.n_iterations * (self.search != "bank"))
+            drawn = self.sampler_.constrain(targets, z, self.tolerance, self.search, self.n_iterations)
         return (drawn.T[wanted] * radius[wanted, None] + centre[wanted, None]).reshape(-1, n_samples, rows)

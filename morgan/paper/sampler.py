@@ -49,8 +49,10 @@ class Sampler:
         latents, rows = self._bank
         return search.Cells(latents, rows[:, columns])
 
-    def constrain(self, targets: np.ndarray, z: np.ndarray, tolerance: float, n_iterations: int) -> np.ndarray:
-        """A row for each target, or NaN if none was found: by Algorithm 1, or from the bank if `n_iterations` is 0.
+    def constrain(
+        self, targets: np.ndarray, z: np.ndarray, tolerance: float, method: str, iterations: int
+    ) -> np.ndarray:
+        """A row for each target, or NaN if the search `method` finds none.
 
         Each row of `z` is a latent, and then a standard normal for each attempt at the bank.
         """
@@ -61,8 +63,8 @@ class Sampler:
                 continue
             if not len(columns):
                 rows[group] = self.generate(latents[group])
-            elif n_iterations:
-                found = self.algorithm_1(latents[group], targets[group], np.float32(n_iterations))
+            elif method == "algorithm-1":
+                found = self.algorithm_1(latents[group], targets[group], np.float32(iterations))
                 rows[group] = self.generate(found.numpy())
             else:
                 rows[group] = self._from_bank(targets[group], columns, normals[group], tolerance)

@@ -23,8 +23,9 @@ def numbers(cells: pd.Series) -> np.ndarray:
     """The cells as floats, NaN where blank. Anything else is an error that names the cell."""
     if types.is_complex_dtype(cells):
         raise ValueError(f"Complex data not supported: column {cells.name!r} should hold real numbers.")
-    values = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
-    odd = np.flatnonzero(~np.isfinite(values) & cells.notna().to_numpy())
+    given = cells.to_numpy(object if cells.dtype.kind in "mM" else None)  # Dates must not pass for numbers.
+    values = np.asarray(pd.to_numeric(given, errors="coerce"), float)
+    odd = np.flatnonzero(~np.isfinite(values) & pd.notna(given))
     if not len(odd):
         return values
     cell = cells.iloc[odd[0]]

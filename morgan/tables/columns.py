@@ -33,6 +33,7 @@ class Number:
     piles: list[bool] = field(default_factory=lambda: [False, False])
     whole: bool = False
     levels: list[float] = field(default_factory=list)
+    n_wild: int = 0
 
     @classmethod
     def fit(cls, cells: pd.Series, name: Name, *, linear: bool) -> "Number":
@@ -56,6 +57,7 @@ class Number:
         ends = self._warp(_trimmed(x, min(1 + len(x) // 500, 5))[[0, -1]])
         fence = self._unwarp(ends + np.ptp(ends) * np.array([-1, 1]))
         self.low, self.high = float(max(x[0], fence[0])), float(min(x[-1], fence[1]))
+        self.n_wild = int(np.sum((x < self.low) | (x > self.high)))
         distinct, counts = np.unique(x, return_counts=True)
         self.whole = bool((distinct % 1 == 0).all())
         if len(distinct) <= min(12, len(x) / 5):
@@ -104,6 +106,7 @@ class Number:
         notes = [f"{'whole number' if self.whole else 'number'} from {self.low:g} to {self.high:g}"]
         notes += [f"{len(self.levels)} levels"] * bool(self.levels)
         notes += [f"often exactly {end:g}" for end, pile in zip((self.low, self.high), self.piles, strict=True) if pile]
+        notes += [f"with {self.n_wild} far beyond that pulled in"] * bool(self.n_wild)
         return ", ".join(notes)
 
 

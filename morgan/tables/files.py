@@ -1,11 +1,10 @@
-"""Read a user's CSV, TSV or xlsx file, and write tables that spreadsheets open safely."""
+"""Read a user's CSV, TSV or xlsx file, and give its columns their roles."""
 
 import csv
 import re
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO
 
 import pandas as pd
 
@@ -15,15 +14,15 @@ from morgan.tables.schema import suggest
 
 # "None" is missing to pandas, but to a scientist it is as likely to be a treatment.
 _BLANKS = ["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>"]
-_NUMBER = r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?"
+NUMBER = r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?"
 _SUMMARY = r"(?i)((grand )?totals?|sum|mean|average):?"
-_WORKBOOKS = (".xlsx", ".xlsm")
+_ADVICE = "Look for a title above the header, a decimal comma or a stray quote."
 
 
 def read_table(path: PathLike) -> pd.DataFrame:
     """A file's cells as text, NaN where blank, indexed by line number so that errors can point to a cell."""
     path = Path(path)
-    cells = _read_workbook(path) if path.suffix.lower() in _WORKBOOKS else _read_text(path)
+    cells = _read_workbook(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _read_text(path)
     if len(cells) > limits.ROWS + 1:
         raise ValueError(f"{path} has more than the limit of {limits.ROWS:,} rows. Use a sample, or split the file.")
     cells = cells.set_axis(pd.RangeIndex(1, len(cells) + 1, name="line")).apply(lambda column: column.str.strip())
@@ -34,9 +33,9 @@ def read_table(path: PathLike) -> pd.DataFrame:
     if header.iloc[1:].isna().any():
         raise ValueError(
             f"{path}: line {header.name} should name every column, but it names {header.count()} of {len(header)}. "
-            "Delete any title or notes above the header, and give each column a name."
+            f"Give each column a name. {_ADVICE}"
         )
-    numeric = cells.iloc[:20].apply(lambda column: column.str.fullmatch(_NUMBER, na=False))
+    numeric = cells.iloc[:20].apply(lambda column: column.str.fullmatch(NUMBER, na=False))
     if numeric.iloc[0].sum() > numeric.any().sum() / 2:
         raise ValueError(
             f"{path} seems to have no header: line {header.name} holds numbers. Name the columns in words."
@@ -86,10 +85,8 @@ def _read_text(path: Path) -> pd.DataFrame:
     except UnicodeError as error:
         raise ValueError(f"{path} is not in the UTF-8 encoding. Save it as 'CSV UTF-8' or as xlsx.") from error
     except pd.errors.ParserError as error:
-        raise ValueError(
-            f"{path}: {str(error).split('C error: ')[-1].strip()}. "
-            "Look for a title above the header, a decimal comma or a stray quote."
-        ) from error
+        where = re.sub(r"Expected \d+ fields in (line \d+).*", r"\1 is longer than the header", str(error).strip())
+        raise ValueError(f"{path}: {where.split('C error: ')[-1]}. {_ADVICE}") from error
 
 
 def training_table(
@@ -105,32 +102,3 @@ def training_table(
     table = table.astype(dict.fromkeys(categorical, "category"))
     outputs = table[list(dict.fromkeys(targets))] if targets else None
     return table.drop(columns=[*targets, *dropped]), outputs, table[group] if group else None
-
-
-def write_table(table: pd.DataFrame, file: IO[str] | Path, suffix: str = ".csv") -> None:
-    """Write CSV, TSV or xlsx, by `suffix`, so that no text cell is taken for a formula."""
-    if suffix.lower() == ".xlsx" and isinstance(file, Path):
-        with file.open("wb") as binary, pd.ExcelWriter(binary, engine="openpyxl") as writer:
-            table.apply(_as_numbers).to_excel(writer, index=False)
-            for row in writer.book.active.iter_rows():
-                for cell in row:
-                    if cell.data_type in ("f", "e"):
-                        cell.data_type = "s"
-        return
-    safe = table.apply(_as_text).set_axis(_as_text(pd.Series(table.columns, dtype=object)), axis=1)
-    safe.to_csv(file, sep="\t" if suffix.lower() == ".tsv" else ",", index=False, lineterminator="\n")
-
-
-def _as_numbers(cells: pd.Series) -> pd.Series:
-    """Text that is all plain numbers, as numbers. Codes such as 007, and long ones, stay text."""
-    plain = cells.dropna().astype(str).str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?").all()
-    return pd.to_numeric(cells) if plain else cells
-
-
-def _as_text(cells: pd.Series) -> pd.Series:
-    """Put an apostrophe before text that a spreadsheet would run."""
-    if pd.api.types.is_numeric_dtype(cells):
-        return cells
-    formula = re.compile(rf"(?!{_NUMBER}$)[-+=@\t\r].", re.DOTALL)
-    risky = {value: f"'{value}" for value in cells.unique() if isinstance(value, str) and formula.match(value)}
-    return cells.map(lambda value: risky.get(value, value)) if risky else cells

@@ -3,7 +3,7 @@
 import difflib
 import warnings
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,14 @@ from morgan.tables.cells import kind_of
 from morgan.tables.columns import Category, Name, Number
 
 
+def _near(name: Name, names: Iterable[Name], cutoff: float) -> str:
+    known = {str(other).lower(): other for other in names}
+    return " or ".join(repr(known[key]) for key in difflib.get_close_matches(str(name).lower(), known, cutoff=cutoff))
+
+
 def suggest(name: Name, names: Iterable[Name]) -> str:
     """A sentence that offers the names nearest to a misspelt one."""
-    known = {str(other).lower(): other for other in names}
-    near = [known[key] for key in difflib.get_close_matches(str(name).lower(), known)]
-    return f"Did you mean {' or '.join(map(repr, near))}?" if near else f"The columns are {list(known.values())}."
+    return f"Did you mean {near}?" if (near := _near(name, names, 0.6)) else f"The columns are {list(names)}."
 
 
 def as_frame(data: Any, prefix: str = "x") -> pd.DataFrame:
@@ -84,8 +87,12 @@ class Schema:
                 schema.left_out.append((name, kind))
                 warnings.warn(f"Column {name!r} was left out: its cells are {kind}.", stacklevel=3)
         if len(schema.columns) == schema.n_outputs:
-            raise ValueError(f"No usable input column is left among {list(inputs)}.")
+            raise ValueError(f"There is no input to learn from: {list(table)} are all outputs or left out.")
         return schema, schema.encode(table, training=True)
+
+    @property
+    def input_names(self) -> list[Name]:
+        return self.names[: len(self.names) - self.n_outputs]
 
     @property
     def inputs(self) -> np.ndarray:
@@ -102,8 +109,7 @@ class Schema:
 
     def query(self, data: Any, *, inputs_only: bool = False) -> pd.DataFrame:
         """A query under the training table's names: matched by name if both have names, else by position."""
-        table = as_frame(data)
-        inputs = self.names[: len(self.names) - self.n_outputs]
+        table, inputs = as_frame(data), self.input_names
         named = isinstance(data, pd.DataFrame) and (self.named or set(table) <= set(self.names))
         if not named:
             expected = inputs if inputs_only or table.shape[1] == len(inputs) else self.names
@@ -118,9 +124,8 @@ class Schema:
                 raise ValueError(
                     f"The input column {name!r} is missing. {suggest(name, table)} If it is unknown, fill it with NaN."
                 )
-            near = difflib.get_close_matches(str(name).lower(), [str(other).lower() for other in extra], cutoff=0.85)
-            if near and not inputs_only:
-                warnings.warn(f"Column {name!r} is absent, so it is unknown. Is {near[0]!r} misspelt?", stacklevel=3)
+            if not inputs_only and (near := _near(name, extra, 0.85)):
+                warnings.warn(f"Column {name!r} is absent, so it is unknown. Is {near} misspelt?", stacklevel=3)
         return table.drop(columns=self.names[len(inputs) :], errors="ignore") if inputs_only else table
 
     def encode(self, table: pd.DataFrame, *, training: bool = False) -> np.ndarray:
@@ -133,15 +138,11 @@ class Schema:
 
     def describe(self) -> pd.DataFrame:
         """How each column was understood."""
-        first_output = len(self.columns) - self.n_outputs
         role = "input" if self.n_outputs else "any"
-        rows = {c.name: (role if i < first_output else "output", c.describe()) for i, c in enumerate(self.columns)}
+        rows = {c.name: (role if i < len(self.inputs) else "output", c.describe()) for i, c in enumerate(self.columns)}
         rows |= {name: ("left out", reason) for name, reason in self.left_out}
         index = pd.Index(self.names, name="column")
         return pd.DataFrame([rows[name] for name in self.names], index, ["role", "understood as"])
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Schema":

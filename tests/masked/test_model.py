@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -65,7 +66,7 @@ def test_an_unseen_category_is_named(lab):
 
 
 def test_a_misspelt_column_is_pointed_out(lab):
-    with pytest.warns(UserWarning, match="'titre' is absent.*misspelt"):
+    with pytest.warns(UserWarning, match="'titre' is absent.*Is 'Titre' misspelt"):
         lab.complete(pd.DataFrame({"Titre": [1.0]}))
 
 
@@ -86,6 +87,19 @@ def test_joint_draws_match_an_exact_gaussian_conditional():
     np.testing.assert_allclose(draws.std(0), 0.5, atol=0.06)
     assert np.corrcoef(draws.T)[0, 1] == pytest.approx(0.8, abs=0.08)
     assert metrics.coverage(model.sample(x[1500:], random_state=0), y[1500:]) == pytest.approx(0.9, abs=0.03)
+
+
+def test_intervals_hold_when_training_rows_are_few():
+    held = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(530, 8))
+        y = x[:, 0] + rng.normal(size=530)
+        model = MaskedMORGAN(random_state=seed).fit(x[:30], y[:30])
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Thirty rows span only part of the range.
+            held.append(metrics.coverage(model.sample(x[30:], random_state=0), y[30:]))
+    # One table of 30 rows fixes its own coverage to about 0.05, so the mean of four is good to 0.025.
+    assert np.mean(held) == pytest.approx(0.9, abs=0.06)
 
 
 def test_a_table_of_text_alone():

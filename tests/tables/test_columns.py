@@ -44,6 +44,17 @@ def test_kinds(name, cells, kind):
     assert kind_of(pd.Series(cells, name=name)) == kind
 
 
+def test_dates_are_not_taken_for_numbers():
+    with pytest.raises(ValueError, match="'mass', row 0: Timestamp.* is not a number"):
+        numbers(pd.Series(pd.to_datetime(["2024-01-05", None]), name="mass"))
+
+
+def test_a_wild_value_is_owned_up_to():
+    cells = pd.Series([*np.linspace(0, 1, 50), 1e6])
+    assert Number.fit(cells, "x", linear=False).describe().endswith("with 1 far beyond that pulled in")
+    assert Number.fit(cells[:50], "x", linear=False).describe() == "number from 0 to 1"
+
+
 @pytest.mark.parametrize(("cell", "message"), [("3.o", "row 2: '3.o' is not a number"), ("3,5", "decimal comma")])
 def test_a_mistyped_cell_is_named(cell, message):
     with pytest.raises(ValueError, match=message):

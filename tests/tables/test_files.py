@@ -4,7 +4,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from morgan.tables.files import read_table, training_table, write_table
+from morgan.answers import write_table
+from morgan.tables.files import read_table, training_table
 from morgan.tables.schema import Schema
 
 CLEAN = "dose,kind,mass\n1.5,None,3\n2.5,b,\n3.5,b,5\n"
@@ -48,6 +49,8 @@ def test_files_as_people_save_them(tmp_path, text):
         (CLEAN.replace("2.5", "2.5x"), "'dose', line 3: '2.5x' is not a number"),
         (CLEAN + "4.5,b,1\n5.5,b,2\nTotal,,11\n", "line 7, 'Total', looks like a summary"),
         ("a,b,1.5\nc,d,2.5\n", "no header"),
+        (CLEAN.replace("2.5", "2,5,0"), "line 3 is longer than the header.*decimal comma"),
+        (CLEAN.replace("3.5", "3,5"), "names 3 of 4.*decimal comma"),
         ("", "empty"),
     ],
 )
