@@ -1,5 +1,5 @@
 title: morgan
-author: The morgan authors
+author: the morgan authors
 copyright: "2027"
 only_build_toc_files: true
 exclude_patterns: [".*", "_build", "book/_verdicts.md"]
@@ -9,7 +9,7 @@ execute:
   execute_notebooks: "off" # `morgan reproduce` runs them, through papermill.
 
 parse:
-  myst_enable_extensions: [dollarmath, deflist]
+  myst_enable_extensions: [dollarmath]
 
 launch_buttons:
   notebook_interface: jupyterlab
@@ -23,7 +23,7 @@ sphinx:
     autodoc_typehints: none
     autodoc_member_order: bysource
     default_role: code
-    math_numfig: false
+    numfig: false # A second set of figure numbers would be confused with the paper's.
     nb_code_prompt_show: Show code
     nb_code_prompt_hide: Hide code
     html_static_path: [book/static]

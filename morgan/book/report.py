@@ -15,14 +15,16 @@ from morgan.tables.files import read_table, training_table
 from morgan.tables.schema import Schema
 
 _CHAPTER = "11_your_data"
+_MARKS = {"index.html": b"<title>Report on ", "results.csv": b"chapter,parameters,metric,"}  # In an earlier report.
 
 
 def write_report(table: Path, out: Path, *, seed: int, quick: bool, **roles: Any) -> Path:
     """Write `index.html`, `model.morgan` and `results.csv` in `out`. A failure leaves earlier ones intact."""
     X, y, _ = training_table(read_table(table), **roles)
     Schema.fit(X, y)  # Faults in the table are named now, not after a kernel has started.
-    if (out / "results.csv").exists() and table.samefile(out / "results.csv"):
-        raise ValueError(f"The report would overwrite {table}. Choose another --out.")
+    for name, mark in _MARKS.items():
+        if (out / name).exists() and mark not in (out / name).read_bytes():
+            raise ValueError(f"The report would overwrite {out / name}, which no report wrote. Choose another --out.")
     out.mkdir(parents=True, exist_ok=True)
     with (
         tempfile.TemporaryDirectory() as scratch,

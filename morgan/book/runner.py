@@ -3,12 +3,12 @@
 import json
 import os
 import signal
-import subprocess
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import Any
 
 import nbformat
@@ -55,17 +55,11 @@ def execute(runs: dict[str, dict[str, Any]], folder: Path, on_done: Callable[[st
 
 def _start(name: str, parameters: dict[str, Any], folder: Path) -> psutil.Popen:
     files = [paths.NOTEBOOKS / f"{name}.ipynb", folder / f"{name}.ipynb"]
-    command = [
-        sys.executable,
-        "-m",
-        "papermill",
-        *files,
-        "--no-progress-bar",
-        "-y",
-        json.dumps(parameters, ensure_ascii=False),
-    ]
+    settings = json.dumps(parameters, ensure_ascii=False)
+    command = [sys.executable, "-m", "papermill", *files, "--no-progress-bar", "-y", settings]
+    environment = os.environ | {"PYTHONSAFEPATH": "1"}  # A user's own random.py or pandas.py must not be imported.
     with (folder / f"{name}.log").open("wb") as log:
-        return psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+        return psutil.Popen(command, env=environment, stdin=DEVNULL, stdout=log, stderr=log, start_new_session=True)
 
 
 def _failure(name: str, folder: Path) -> ChapterError:

@@ -6,12 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jinja2
 import nbformat
 import pandas as pd
 
 from morgan.book import paths
-
-_ORIGINS = {"checkpoint": "checkpoints", "trained": "models trained in this run", "cache": "cached models"}
 
 
 def stage(folder: Path) -> None:
@@ -39,26 +38,15 @@ def verdicts(results: Path) -> pd.DataFrame:
 def claims_page(results: Path, rerun: list[str] | None = None) -> str:
     """The body of the claims page. Chapters not in `rerun`, if given, are marked as committed results."""
     claims = verdicts(results)
-    if claims.empty:
-        return "This was a quick run, which gives no verdicts.\n"
-    lines = ["| Claim | Section | Verdict |", "|---|---|---|"]
-    lines += [f"| {row.metric} | {row.section} | **{row.verdict}** |" for row in claims.itertuples()]
-    lines += ["", "## The evidence"]
-    for row in claims.itertuples():
-        origin = " and ".join(_ORIGINS.get(part, part) for part in row.source.split(" and "))
-        run = "" if rerun is None else " in this build" if row.chapter in rerun else " in the committed run"
-        lines += [
-            f"\n**{row.metric}** {row.verdict.capitalize()}.\n: {row.measured} {row.basis}\n",
-            f"  *From [](../notebooks/{row.chapter}.ipynb){run}: {origin}, seed {json.loads(row.parameters)['seed']},"
-            f" morgan {row.version}.*",
-        ]
-    return "\n".join(lines) + "\n"
+    claims["seed"] = [json.loads(parameters)["seed"] for parameters in claims.parameters]
+    template = (paths.NOTEBOOKS / "claims.md.j2").read_text("utf-8")
+    return jinja2.Template(template, trim_blocks=True).render(claims=list(claims.itertuples()), rerun=rerun)
 
 
 def build(staged: Path, out: Path) -> Path:
     """Build with warnings as errors. Returns the front page."""
-    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build", str(staged), "-W", "-q"]
-    done = subprocess.run([*command, "--keep-going"], capture_output=True, text=True, check=False)
+    command = [sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()", "build", str(staged)]
+    done = subprocess.run([*command, "-W", "-q", "--keep-going"], capture_output=True, text=True, check=False)
     if done.returncode:
         problems = [line for line in done.stderr.splitlines() if "WARNING" in line or "ERROR" in line]
         raise RuntimeError(f"The site did not build: {' '.join(problems) or done.stderr[-1000:]}")

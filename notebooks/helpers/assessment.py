@@ -124,8 +124,7 @@ def _draws(
             usual = {key: x.mode().iloc[0] if x.dtype == "category" else x.median() for key, x in known.items()}
             if train[name].dtype != "category" and usual:
                 gpr = GPR(n_rows=GPR_ROWS, random_state=rng).fit(known.fillna(usual), train[name][measured])
-                drawn["GPR", name] = gpr.sample(_blank_unseen(query, known).fillna(usual), _DRAWS, random_state=rng)[
-                    ..., 0
-                ]
+                filled = _blank_unseen(query, known).fillna(usual)
+                drawn["GPR", name] = gpr.sample(filled, _DRAWS, random_state=rng)[..., 0]
             drawn["baseline", name] = rng.choice(train[name][measured].to_numpy(), (len(query), _DRAWS))
     return drawn

@@ -17,6 +17,7 @@ from helpers.checkpoints import Job
 from morgan import MORGAN, MaskedMORGAN, __version__, storage
 
 Key = TypeVar("Key", bound=Hashable)
+_COLUMNS = ["chapter", "parameters", "metric", "value", "version", "source", "verdict", "section", "measured", "basis"]
 _SOURCES = {"checkpoint": "loaded from checkpoints", "cache": "loaded from the cache", "trained": "trained here"}
 
 
@@ -25,10 +26,16 @@ def say(text: str, *, kind: str = "") -> None:
     display(HTML(f'<p class="mathjax_ignore tex2jax_ignore {kind}">{escape(text)}</p>'))
 
 
-def show(table: pd.DataFrame, digits: int | None = None) -> None:
+def show(table: pd.DataFrame, digits: int | None = None, formats: dict[str, str] | None = None) -> None:
     """Show a table with `digits` decimals, or else four significant figures. Its labels and cells stay text."""
-    form = "{:.4g}" if digits is None else f"{{:.{digits}f}}"
-    html = table.to_html(float_format=form.format, na_rep="–", border=0, index_names=False, justify="left")
+    html = table.to_html(
+        float_format=("{:.4g}" if digits is None else f"{{:.{digits}f}}").format,
+        formatters={column: form.format for column, form in (formats or {}).items()},
+        classes="numbers" if table.select_dtypes(exclude="number").empty else None,
+        na_rep="–",
+        border=0,
+        index_names=False,
+    )
     display(HTML(f'<div class="scroll mathjax_ignore tex2jax_ignore">{html}</div>'))
 
 
@@ -81,13 +88,15 @@ class Chapter:
         glue(metric, format(value, form), display=False)
         return format(value, form)
 
-    def table(self, metric: str, table: pd.DataFrame, digits: int | None = 3) -> None:
+    def table(
+        self, metric: str, table: pd.DataFrame, digits: int | None = 3, formats: dict[str, str] | None = None
+    ) -> None:
         """Show a table, and put its numbers in the results table."""
         for column, cells in table.select_dtypes("number").items():
             self._rows += [
                 {"metric": f"{metric}/{_joined(row)}/{column}", "value": value} for row, value in cells.items()
             ]
-        show(table, digits)
+        show(table, digits, formats)
 
     def verdict(
         self, claim: str, *, section: str, as_printed: bool, with_changes: bool, measured: str, basis: str
@@ -101,25 +110,13 @@ class Chapter:
             {"metric": claim, "verdict": verdict, "section": section, "measured": measured, "basis": basis}
         )
         words = f"<p>{escape(claim)} <strong>{verdict.capitalize()}.</strong></p><p>{escape(f'{measured} {basis}')}</p>"
-        display(HTML(f'<div class="verdict">{words}</div>'))
+        display(HTML(f'<div class="verdict {verdict.replace(" ", "-")}">{words}</div>'))
 
     def finish(self) -> None:
         """Write the tidy results table, and the list of model files that the run used."""
         source = " and ".join(sorted(self._sources)) or "computed"
-        columns = [
-            "chapter",
-            "parameters",
-            "metric",
-            "value",
-            "version",
-            "source",
-            "verdict",
-            "section",
-            "measured",
-            "basis",
-        ]
         shared = {"chapter": self.name, "parameters": json.dumps(self.parameters), "version": __version__}
-        results = pd.DataFrame([row | shared | {"source": source} for row in self._rows], columns=columns)
+        results = pd.DataFrame([row | shared | {"source": source} for row in self._rows], columns=_COLUMNS)
         self.results_dir.mkdir(parents=True, exist_ok=True)
         with storage.replacing(self.results_dir / f"{self.name}.csv") as scratch:
             results.to_csv(scratch, index=False, float_format="%.5g")

@@ -8,47 +8,54 @@ import pandas as pd
 
 from helpers import plots
 from helpers.assessment import HeldOut
+from helpers.chapter import Chapter, say
 from morgan import metrics
 
 _MOST_PANELS = 12
+_RIVALS = {"baseline": "The baseline", "GPR": "GPR"}
 
 
 def judge(scores: pd.DataFrame, rows: int) -> list[tuple[str, bool]]:
-    """A sentence for each column, and whether it is a caution."""
-    sentences = []
+    """A few sentences on each column, and whether they are a caution."""
+    findings = []
     for name, block in scores.groupby(level=0, sort=False):
         block = block.droplevel(0)
         ours, others = block.loc["MaskedMORGAN"], block.score.drop("MaskedMORGAN")
-        names = {"baseline": "the baseline, which ignores the inputs,", "GPR": "GPR"}
-        better = [
-            f"{names[method]} is better, with a score {1 - score / ours.score:.0%} lower."
-            for method, score in others.items()
-            if score < 0.99 * ours.score
-        ]
+        better = others[others < 0.99 * ours.score]
         gain = 1 - ours.score / others.baseline if others.baseline else 0.0
-        notes = better or [
-            f"no other method is clearly better, and the score is {max(gain, 0):.0%} below the baseline's."
+        if gain >= 0.05:
+            notes = [f"The model's score is {gain:.0%} below the baseline's."]
+        else:
+            notes = ["The model learnt little or nothing about it from the inputs."]
+        notes += [
+            f"{_RIVALS[method]} is better, with a score {1 - score / ours.score:.0%} lower."
+            for method, score in better.items()
         ]
-        if 0 <= gain < 0.05:
-            notes.append("the inputs say little about it.")
-        narrow = ours.get("90% coverage", 1) < 0.9 - max(0.05, 0.6 / np.sqrt(rows))
-        if narrow:
-            notes.append(f"its 90% intervals held only {ours['90% coverage']:.0%} of the values.")
-        text = " ".join([notes[0], *(note[0].upper() + note[1:] for note in notes[1:])])
-        sentences.append((f"{name}: {text}", bool(better or gain < 0.05 or narrow)))
-    return sentences
+        held = ours.get("90% coverage", np.nan)
+        narrow = held < 0.9 - max(0.05, 0.6 / np.sqrt(rows))
+        if np.isnan(held):
+            notes.append(f"The model's likeliest label was right for {ours['labels right']:.0%} of the rows.")
+        else:
+            notes.append(f"The model's 90% intervals held {'only ' * bool(narrow)}{held:.0%} of the values.")
+        findings.append((f"{name}: {' '.join(notes)}", bool(len(better) or gain < 0.05 or narrow)))
+    return findings
+
+
+def report_scores(chapter: Chapter, metric: str, scores: pd.DataFrame, rows: int) -> None:
+    """The findings, and then the table behind them."""
+    for text, caution in judge(scores, rows):
+        say(text, kind="caution" if caution else "finding")
+    chapter.table(metric, scores, None, dict.fromkeys(["90% coverage", "labels right"], "{:.0%}"))
 
 
 def _plain(name: str) -> str:
     return (name if len(name) < 30 else name[:28] + "…").replace("$", r"\$")
 
 
-def numeric(held_out: HeldOut) -> list[str]:
+def _numeric(held_out: HeldOut) -> list[str]:
     """The numeric columns that were scored, as many as a figure can show."""
-    columns = held_out.draws["MaskedMORGAN"]
-    return [name for name, draws in columns.items() if draws.dtype != object and held_out.observed[name].count()][
-        :_MOST_PANELS
-    ]
+    names = [name for name, draws in held_out.draws["MaskedMORGAN"].items() if draws.dtype != object]
+    return [name for name in names if held_out.observed[name].count()][:_MOST_PANELS]
 
 
 def _panels(names: list[str]) -> list[tuple[Any, str]]:
@@ -65,7 +72,7 @@ def _panels(names: list[str]) -> list[tuple[Any, str]]:
 
 
 def plot_predictions(held_out: HeldOut) -> None:
-    for ax, name in _panels(numeric(held_out)):
+    for ax, name in _panels(_numeric(held_out)):
         draws, truth = (part[:300] for part in held_out.pairs("MaskedMORGAN", name))
         ax.vlines(truth, *np.quantile(draws, [0.05, 0.95], axis=1), color=plots.colour("MaskedMORGAN"), alpha=0.15)
         ax.plot(truth, draws.mean(1), ".", color=plots.colour("MaskedMORGAN"))
@@ -75,7 +82,7 @@ def plot_predictions(held_out: HeldOut) -> None:
 
 def plot_calibration(held_out: HeldOut) -> None:
     levels = np.arange(1, 20) / 20
-    for ax, name in _panels(numeric(held_out)):
+    for ax, name in _panels(_numeric(held_out)):
         for method, style in {"MaskedMORGAN": "-", "GPR": "--"}.items():
             if name in held_out.draws.get(method, {}):
                 draws, truth = held_out.pairs(method, name)

@@ -32,11 +32,13 @@ def scatter(ax: Any, table: pd.DataFrame, title: str, model: str | None = None) 
     ax.scatter(*table.to_numpy(float).T, s=3, color=colour(model or title), linewidths=0, alpha=0.8)
     ax.set(title=title, **{f"{axis}label": name for axis, name in zip("xyz", table, strict=False)})
     if table.shape[1] == 3:
-        ax.set_box_aspect(None, zoom=0.82)
-        ax.tick_params(labelsize=7, pad=-2)
-        ax.locator_params(nbins=3)
+        ax.view_init(elev=14)
+        ax.set_box_aspect((1, 1, 0.95), zoom=0.88)
+        ax.tick_params(labelsize=8, pad=-3)
+        ax.locator_params(nbins=2)
+        ax.grid(False)
         for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
-            axis.labelpad = -6
+            axis.labelpad = -7
 
 
 def side_by_side(rows: Sequence[Mapping[str, pd.DataFrame]], *, height: float = 2.3, model: str | None = None) -> Any:
@@ -46,15 +48,11 @@ def side_by_side(rows: Sequence[Mapping[str, pd.DataFrame]], *, height: float = 
     _, axes = plt.subplots(len(rows), len(rows[0]), figsize=(7.2, height * len(rows)), squeeze=False, **shared)
     for row, panels in zip(axes, rows, strict=True):
         for ax, (title, table) in zip(row, panels.items(), strict=True):
-            scatter(ax, table, title, model)
+            scatter(ax, table, title, "as published" if title == "as published" else model)
         low, high = np.nanquantile(np.vstack(list(panels.values())), [0.002, 0.998], axis=0)
+        margin = (high - low) / 15
         for ax in row:
-            ax.set(
-                **{
-                    f"{axis}lim": (a - (b - a) / 15, b + (b - a) / 15)
-                    for axis, a, b in zip("xyz", low, high, strict=False)
-                }
-            )
+            ax.set(**dict(zip(("xlim", "ylim", "zlim"), np.c_[low - margin, high + margin], strict=False)))
     return axes
 
 
@@ -73,20 +71,22 @@ def spirals(ax: Any, true: np.ndarray, draws: np.ndarray, model: str) -> None:
     ax.set_box_aspect(None, zoom=0.9)
 
 
+def assays(axes: Sequence[Any], table: pd.DataFrame, response: str) -> None:
+    """The silver data: a panel for each time, with a bar for each condition's mean and a dot for each replicate."""
+    for ax, (hours, block) in zip(axes, table.groupby("hours"), strict=False):
+        conditions = block.groupby(["agent", "dose"])[response]
+        names = [f"{agent}, {dose:g} µg/mL" for agent, dose in conditions.mean().index]
+        ax.barh(names, conditions.mean(), color=["#e6e6e6", "#c4c4c4"])
+        ax.plot(block[response], conditions.ngroup() - 0.17, ".", color=COLOURS["data"])
+        ax.set(title=f"{hours:g} h", xlabel=f"{response} (%)", ylim=(len(names) - 0.4, -0.6))
+
+
 def dots(ax: Any, table: pd.DataFrame, label: str, *, log: bool = False) -> None:
     """One line for each row of `table`, and one marker for each column."""
-    for (name, values), marker in zip(table.items(), "osD^v<>P", strict=False):
-        shade = COLOURS.get(str(name).split(",")[0], "#999999")
-        ax.plot(
-            values,
-            range(len(table)),
-            marker,
-            color=shade,
-            label=name,
-            alpha=0.9,
-            markersize=5,
-            zorder=3 if "MORGAN" in name else 2,
-        )
+    for (name, values), marker in zip(table.items(), "osx^+D", strict=False):
+        shade, layer = COLOURS.get(name.split(",")[0], "#777777"), 3 if "MORGAN" in name else 2
+        ax.plot(values, range(len(table)), marker, color=shade, label=name, markersize=5, zorder=layer)
+    ax.figure.legend(loc="outside upper center", ncols=table.shape[1], columnspacing=1, handletextpad=0)
     ax.set(yticks=range(len(table)), yticklabels=table.index, xlabel=label, xscale="log" if log else "linear")
     ax.set_ylim(len(table) - 0.5, -0.5)
     ax.grid(axis="y", color="#e5e5e5")

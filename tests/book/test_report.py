@@ -2,6 +2,7 @@ import itertools
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import morgan
 from helpers import findings
@@ -10,6 +11,9 @@ from morgan.cli import main
 
 def test_report_on_a_designed_experiment_with_awkward_labels(tmp_path, monkeypatch):
     monkeypatch.setenv("MORGAN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
+    for shadow in ("random.py", "pandas.py", "helpers.py"):
+        (tmp_path / shadow).write_text("raise SystemExit('a script beside the table was imported')")
     rng = np.random.default_rng(0)
     table = pd.DataFrame(list(itertools.product(["<b>", "=1+1", r"$\x$"], [1, 2, 4])) * 5, columns=["<i>", "dose"])
     table[r"$\y$"] = table.dose + rng.normal(0, 0.1, 45)
@@ -25,10 +29,23 @@ def test_report_on_a_designed_experiment_with_awkward_labels(tmp_path, monkeypat
     assert not (tmp_path / "cache").exists()
 
 
+@pytest.mark.parametrize("name", ["results.csv", "index.html"])
+def test_a_report_replaces_only_the_files_of_a_report(name, tmp_path, capsys):
+    (tmp_path / "t.csv").write_text("a,b\n1,2\n2,5\n3,4\n")
+    (tmp_path / name).write_text("my own work")
+    assert main(["report", str(tmp_path / "t.csv"), "--out", str(tmp_path)]) == 1
+    assert f"{name}, which no report wrote" in capsys.readouterr().err
+    assert (tmp_path / name).read_text() == "my own work"
+
+
 def test_the_report_says_when_another_method_is_better():
     index = pd.MultiIndex.from_product([["a", "b"], ["MaskedMORGAN", "GPR", "baseline"]])
     scores = pd.DataFrame({"score": [1, 0.8, 4, 1, 2, 4], "90% coverage": [0.6, 0.9, 0.9, 0.9, 0.9, 0.9]}, index)
     assert findings.judge(scores, 200) == [
-        ("a: GPR is better, with a score 20% lower. Its 90% intervals held only 60% of the values.", True),
-        ("b: no other method is clearly better, and the score is 75% below the baseline's.", False),
+        (
+            "a: The model's score is 75% below the baseline's. GPR is better, with a score 20% lower. "
+            "The model's 90% intervals held only 60% of the values.",
+            True,
+        ),
+        ("b: The model's score is 75% below the baseline's. The model's 90% intervals held 90% of the values.", False),
     ]
