@@ -166,7 +166,7 @@ class Model(RegressorMixin, BaseEstimator):
             (matrix[start : start + size], noise.even if rng is None else noise.fresh(rng))
             for start in range(0, max(len(matrix), 1), size)
         )
-        with _THREADS.limit(limits=1):
+        with _THREADS.limit(limits=self._blas_threads):
             results = [block(*first)]  # Alone first, so that whatever a model caches is built once.
             results += Parallel(-1 if len(rest) > 7 else 1, prefer="threads")(delayed(block)(*job) for job in rest)
         if missed := sum(count for _, count in results):

@@ -77,6 +77,7 @@ def predict(model: Path, table: Path, samples: int | None, level: float, out: Pa
     from morgan import answers, load, storage
     from morgan.joint import JointModel
     from morgan.tables.files import read_table
+    from morgan.tables.writing import write_table
 
     _refuse_overwriting(out, model, table)
     if out and out.suffix.lower() not in ("", ".txt", ".csv", ".tsv", ".xlsx"):
@@ -87,7 +88,7 @@ def predict(model: Path, table: Path, samples: int | None, level: float, out: Pa
             raise ValueError(f"{model} is a GPR model, which only Python can use.")
         if not query.columns.isin(fitted.schema_.names).any():
             raise ValueError(f"The header of {table} has none of the model's columns, {fitted.schema_.names}.")
-        answers.write_table(answers.answer(fitted, query, samples, level, seed), file, out.suffix if out else ".csv")
+        write_table(answers.answer(fitted, query, samples, level, seed), file, out.suffix if out else ".csv")
 
 
 @commands.command()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
+from threadpoolctl import threadpool_limits
 
 from morgan.base import Model, State, settings
 from morgan.noise import Noise
@@ -45,8 +46,10 @@ class GPR(Model):
             raise ValueError("GPR predicts numeric outputs only. MaskedMORGAN predicts text too.")
         rows = matrix[np.sort(rng.permutation(len(matrix))[: self.n_rows])].astype(float)
         data = {"x": self._inputs(schema, rows), "y": rows[:, schema.outputs]}
-        processes = self._processes(data)
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        # On small matrices more threads gain nothing, and on a busy computer they wait for each other for minutes.
+        threads = 1 if len(rows) <= 500 else None
+        with threadpool_limits(threads), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            processes = self._processes(data)
             for process in processes:
                 process.optimize(messages=self.verbose, max_iters=200)
         return {"gp": data | {"parameters": np.stack([process.param_array for process in processes])}}

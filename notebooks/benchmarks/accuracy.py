@@ -14,9 +14,8 @@ def main(names: list[str], splits: list[int], tasks: list[str]) -> None:
     for split in splits:
         for method in names:
             for name in tasks:
-                left_out = (method == "MORGAN" and name not in SYNTHETIC) or (method, name) == ("treeffuser", "spiral")
                 key = {"method": method, "task": name, "split": split}
-                if left_out or store.done("accuracy", **key):
+                if (method == "MORGAN" and name not in SYNTHETIC) or store.done("accuracy", **key):
                     continue
                 task = Task.make(name, split)
                 draws, _, version = methods.run(method, task)

@@ -21,6 +21,7 @@ CALLS = {
     "fit": "morgan.MaskedMORGAN(random_state=0).fit(X, table.y).save('model')",
     "predict": "model.predict(X)",
     "predict_quantiles": "model.predict_quantiles(X, [0.05, 0.5, 0.95])",
+    "summarise": "model.summarise(X)",
     "sample": "model.sample(X, 100)",
     "complete": "model.complete(holes)",
     "generate": "model.generate(len(X))",

@@ -1,6 +1,6 @@
 """The sixteen benchmark tasks: their splits and their scoring, the same for every method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -60,6 +60,13 @@ class Task:
         fit, held = next(GroupShuffleSplit(1, test_size=0.2, random_state=split).split(table, groups=duplicates))
         held = np.random.default_rng(split).permutation(held)[:TEST_ROWS]
         return cls(name, split, table.iloc[fit], table.iloc[held], list(table.columns[-outputs:]))
+
+    def cut(self, rows: int) -> "Task":
+        """The same task with only `rows` training rows. Test rows with a label that those lack are dropped."""
+        train, test = self.train.sample(rows, random_state=self.split), self.test
+        for column in train.select_dtypes(exclude="number"):
+            test = test[test[column].isin(train[column])]
+        return replace(self, train=train, test=test)
 
     @property
     def inputs(self) -> list[str]:

@@ -4,9 +4,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from morgan.answers import write_table
 from morgan.tables.files import read_table, training_table
 from morgan.tables.schema import Schema
+from morgan.tables.writing import write_table
 
 CLEAN = "dose,kind,mass\n1.5,None,3\n2.5,b,\n3.5,b,5\n"
 CELLS = {"dose": ["1.5", "2.5", "3.5"], "kind": ["None", "b", "b"], "mass": ["3", "blank", "5"]}
