@@ -23,7 +23,7 @@ sphinx:
     autodoc_typehints: none
     autodoc_member_order: bysource
     default_role: code
-    numfig: false # A second set of figure numbers would be confused with the paper's.
+    math_numfig: false
     nb_code_prompt_show: Show code
     nb_code_prompt_hide: Hide code
     html_static_path: [book/static]

@@ -80,11 +80,13 @@ class HeldOut:
     def scores(self) -> pd.DataFrame:
         """For each column and method: `score` (CRPS or Brier, lower is better), an error, and coverage."""
         rows = {}
-        for name in self.draws["MaskedMORGAN"]:
+        for name in self.draws.get("MaskedMORGAN", {}):
             for method in (method for method, columns in self.draws.items() if name in columns):
                 draws, truth = self.pairs(method, name)
                 if len(truth):
                     rows[name, method] = _label_scores(draws, truth) if draws.dtype == object else _scores(draws, truth)
+        if not rows:
+            raise ValueError("Too few rows have a value to predict, so none can be held out and scored.")
         return pd.DataFrame.from_dict(rows, orient="index")
 
 

@@ -35,7 +35,7 @@ def scatter(ax: Any, table: pd.DataFrame, title: str, model: str | None = None) 
         ax.view_init(elev=14)
         ax.set_box_aspect((1, 1, 0.95), zoom=0.88)
         ax.tick_params(labelsize=8, pad=-3)
-        ax.locator_params(nbins=2)
+        ax.locator_params(nbins=2, integer=True)
         ax.grid(False)
         for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
             axis.labelpad = -7

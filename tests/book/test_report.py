@@ -1,11 +1,13 @@
 import itertools
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 
 import morgan
 from helpers import findings
+from helpers.assessment import HeldOut
 from morgan.cli import main
 
 
@@ -22,8 +24,9 @@ def test_report_on_a_designed_experiment_with_awkward_labels(tmp_path, monkeypat
     assert main(["report", str(tmp_path / "t.xlsx"), "--target", r"$\y$", "--quick", "--out", str(tmp_path / "r")]) == 0
     page = (tmp_path / "r" / "index.html").read_text("utf-8")
     assert "9 distinct settings" in page and "untested doses" in page and page.count("<img") == 3
+    assert "This was a quick run" in page
     assert "&lt;b&gt;" in page and "<b>" not in page and "<i>" not in page
-    assert "line 9" in page.partition("least typical rows")[2]
+    assert "line\N{NO-BREAK SPACE}9" in page.partition("least typical rows")[2]
     assert morgan.load(tmp_path / "r" / "model.morgan").schema_.names == list(table)
     assert sorted(path.name for path in (tmp_path / "r").iterdir()) == ["index.html", "model.morgan", "results.csv"]
     assert not (tmp_path / "cache").exists()
@@ -38,14 +41,30 @@ def test_a_report_replaces_only_the_files_of_a_report(name, tmp_path, capsys):
     assert (tmp_path / name).read_text() == "my own work"
 
 
+def test_a_text_column_is_plotted_by_its_counts_and_its_stated_chances():
+    draws = np.array([["a"] * 4, ["a", "a", "a", "b"], [r"$\x$"] * 4], object)
+    held_out = HeldOut(pd.DataFrame({"kind": ["a", "b", r"$\x$"]}), {"MaskedMORGAN": {"kind": draws}})
+    findings.plot_predictions(held_out)
+    plt.gcf().canvas.draw()
+    assert plt.gca().images[0].get_array().tolist() == [[1, 0, 0], [0, 1, 1], [0, 0, 0]]
+    findings.plot_calibration(held_out)
+    assert plt.gca().lines[1].get_xydata().tolist() == [[75, 0], [100, 100], [100, 100]]
+    plt.close("all")
+
+
+def test_nothing_to_score_is_an_error_that_says_why():
+    with pytest.raises(ValueError, match="Too few rows"):
+        HeldOut(pd.DataFrame({"y": [np.nan]}), {}).scores()
+
+
 def test_the_report_says_when_another_method_is_better():
     index = pd.MultiIndex.from_product([["a", "b"], ["MaskedMORGAN", "GPR", "baseline"]])
     scores = pd.DataFrame({"score": [1, 0.8, 4, 1, 2, 4], "90% coverage": [0.6, 0.9, 0.9, 0.9, 0.9, 0.9]}, index)
     assert findings.judge(scores, 200) == [
         (
-            "a: The model's score is 75% below the baseline's. GPR is better, with a score 20% lower. "
+            "a: The model scores 75% better than the baseline. GPR is better than the model, by 20%. "
             "The model's 90% intervals held only 60% of the values.",
             True,
         ),
-        ("b: The model's score is 75% below the baseline's. The model's 90% intervals held 90% of the values.", False),
+        ("b: The model scores 75% better than the baseline. The model's 90% intervals held 90% of the values.", False),
     ]
