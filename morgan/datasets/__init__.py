@@ -1,4 +1,7 @@
-"""The paper's data: six synthetic sets, the spirals, and the measured eye and silver files."""
+"""The paper's data: six synthetic sets, the spirals, and the measured eye and silver files.
+
+`SYNTHETIC` maps `sine`, `heteroscedastic`, `annulus`, `lines`, `distance` and `helix` to a `Synthetic`.
+"""
 
 from morgan.datasets.measured import eyes, silver
 from morgan.datasets.sources import MissingDataError, fetch
