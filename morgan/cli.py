@@ -3,7 +3,6 @@
 import sys
 import warnings
 from collections.abc import Callable
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +81,7 @@ def predict(model: Path, table: Path, samples: int | None, level: float, out: Pa
     _refuse_overwriting(out, model, table)
     if out and out.suffix.lower() not in ("", ".txt", ".csv", ".tsv", ".xlsx"):
         raise ValueError(f"Cannot write a {out.suffix} file. Name a .csv, .tsv or .xlsx file.")
-    with storage.replacing(out) if out else nullcontext(sys.stdout) as file:
+    with storage.replacing(out) if out else click.open_file("-", "w", "utf-8") as file:
         fitted, query = load(model), read_table(table)
         if not isinstance(fitted, JointModel):
             raise ValueError(f"{model} is a GPR model, which only Python can use.")

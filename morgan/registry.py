@@ -18,7 +18,7 @@ def load(path: storage.PathLike) -> Model:
         state: dict[str, dict] = {part: {} for part in header["parts"]}
         for key, array in arrays.items():
             part, name = key.split("/", 1)
-            state[part][name] = array
+            state[part][name] = array.astype("float32") if array.dtype == "float16" else array  # As in checkpoints.
         return model._adopt(Schema.from_dict(header["schema"]), state)
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is a damaged morgan model file: {error!r}.") from error

@@ -1,4 +1,5 @@
 import io
+import os
 import subprocess
 import sys
 
@@ -72,6 +73,13 @@ def test_asking_backwards_warns_and_samples_do_not(run):
 def test_added_columns_never_replace_given_ones(run):
     out = run("predict m q.csv", "dose,kind,y_mean,confidence\n5,b,mine,high\n")[1]
     assert out.startswith("dose,kind,y_mean,confidence,y_mean_,y_lower,y_upper,confidence_\n5,b,mine,high,")
+
+
+def test_standard_output_is_utf_8_in_any_locale(folder):
+    (folder / "q.csv").write_text("dose,kind,note\n5,b,µg →\n", "utf-8")
+    command = [sys.executable, "-m", "morgan", "predict", "m", "q.csv"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "5,b,µg →,".encode() in done.stdout
 
 
 def test_a_far_row_is_flagged(run):

@@ -42,12 +42,12 @@ def _code_key() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
 
 
-def _recast(model: Model, dtype: type) -> Model:
-    """Change the precision of the networks' matrices. Half precision halves the checkpoints, at no visible cost."""
+def _halved(model: Model) -> Model:
+    """Put the networks' matrices in half precision, which halves the checkpoints at no visible cost."""
     for part in {"generator", "critic", "main", "general"} & set(model.state_):
         for name, array in model.state_[part].items():
             if array.ndim > 1 and array.size > 1000 and name not in ("edges", "slopes"):
-                model.state_[part][name] = array.astype(dtype)
+                model.state_[part][name] = array.astype(np.float16)
     return model
 
 
@@ -57,7 +57,7 @@ def obtain(job: Job, *, retrain: bool) -> tuple[Model, Path, str]:
     cached = Path(os.environ.get("MORGAN_CACHE", CACHE), "models", _code_key(), job.file_name)
     for path, source in ((committed, "checkpoint"), (cached, "cache")):
         if path.exists() and not retrain:
-            return _recast(load(path), np.float32), path, source
+            return load(path), path, source
     cached.parent.mkdir(parents=True, exist_ok=True)
-    _recast(job.train(), np.float16).save(cached)
-    return _recast(job.model, np.float32), cached, "trained"
+    _halved(job.train()).save(cached)
+    return load(cached), cached, "trained"

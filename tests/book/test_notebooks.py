@@ -64,3 +64,8 @@ def test_the_book_meets_its_targets():
 
 def test_checkpoints_fit_in_ten_megabytes():
     assert sum(path.stat().st_size for path in paths.CHECKPOINTS.iterdir()) < 10 * 2**20
+
+
+def test_a_checkpoint_is_an_ordinary_model_file():
+    files = list(paths.CHECKPOINTS.glob("MaskedMORGAN-*"))
+    assert files and all(morgan.load(path).generate(5, random_state=0).notna().all(axis=None) for path in files)
