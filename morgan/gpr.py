@@ -46,7 +46,7 @@ class GPR(Model):
             raise ValueError("GPR predicts numeric outputs only. MaskedMORGAN predicts text too.")
         rows = matrix[np.sort(rng.permutation(len(matrix))[: self.n_rows])].astype(float)
         data = {"x": self._inputs(schema, rows), "y": rows[:, schema.outputs]}
-        # On small matrices more threads gain nothing, and on a busy computer they wait for each other for minutes.
+        # On small matrices more threads gain little, and on a busy computer they wait for each other for minutes.
         threads = 1 if len(rows) <= 500 else None
         with threadpool_limits(threads), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             processes = self._processes(data)
