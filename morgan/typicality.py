@@ -23,7 +23,7 @@ _HELD_OUT = 400
 def fit(schema: Schema, matrix: np.ndarray, filled: np.ndarray, folds: np.ndarray, rng: np.random.Generator) -> Arrays:
     """Model the rows of `filled`, which is `matrix` with guesses in its gaps."""
     rows, owner, seed = one_hot(filled, schema.sizes).astype(float), owners(schema.sizes), int(rng.integers(2**31))
-    patterns = np.stack([np.ones(len(owner), bool), np.isin(owner, schema.inputs)])
+    patterns = np.stack([np.ones(len(owner), bool), schema.is_input[owner]])
     affordable = [1, *(k for k in (3, 8, 20, 32) if k * (10 + len(owner)) <= len(rows) and k * len(owner) <= 800)]
     scores: list[list[np.ndarray]] = []
     for fold in np.unique(folds):

@@ -25,7 +25,7 @@ def fit(
     factors = np.ones((len(_SHARES), layout.n_numbers), np.float32)
     wanted = schema.outputs if main else np.arange(len(layout.sizes))
     # How often each column is shown, at most. The general members must have something left to draw.
-    offered = np.isin(np.arange(len(layout.sizes)), schema.inputs) if main else np.array(0.85)
+    offered = schema.is_input if main else np.array(0.85)
     for question, share in enumerate(_SHARES[1:], 1):
         needed = np.hstack([_needed(layout, *member, share * offered, wanted, rng) for member in members])
         for column, ratios in zip(wanted, needed, strict=True):

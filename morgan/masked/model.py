@@ -52,8 +52,8 @@ class MaskedMORGAN(JointModel):
             "heads": 8 if numbers <= 4 else 4,
             "bins": int(np.clip((128 if rows < 3000 else 192) // max(numbers, 1), 2, 16 if rows < 3000 else 48)),
         }
-        layout, inputs = Layout(schema.sizes, **sizes), np.isin(np.arange(len(schema.columns)), schema.inputs)
-        questions = Questions(layout, matrix, inputs if schema.n_outputs else None)
+        layout = Layout(schema.sizes, **sizes)
+        questions = Questions(layout, matrix, schema.is_input if schema.n_outputs else None)
         trainer = Trainer(questions, folds, self.n_steps, self.score_weight, self.critic_weight, self.verbose)
         ensembles = trainer.ensembles(self.n_members, rng)
 

@@ -99,6 +99,10 @@ class Schema:
         return np.arange(len(self.columns) - self.n_outputs)
 
     @property
+    def is_input(self) -> np.ndarray:
+        return np.arange(len(self.columns)) < len(self.inputs)
+
+    @property
     def outputs(self) -> np.ndarray:
         return np.arange(len(self.columns) - self.n_outputs, len(self.columns))
 
@@ -139,7 +143,8 @@ class Schema:
     def describe(self) -> pd.DataFrame:
         """How each column was understood."""
         role = "input" if self.n_outputs else "any"
-        rows = {c.name: (role if i < len(self.inputs) else "output", c.describe()) for i, c in enumerate(self.columns)}
+        roles = np.where(self.is_input, role, "output").tolist()
+        rows = {column.name: (own, column.describe()) for column, own in zip(self.columns, roles, strict=True)}
         rows |= {name: ("left out", reason) for name, reason in self.left_out}
         index = pd.Index(self.names, name="column")
         return pd.DataFrame([rows[name] for name in self.names], index, ["role", "understood as"])

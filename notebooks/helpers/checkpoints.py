@@ -53,8 +53,9 @@ def _halved(model: Model) -> Model:
 
 def obtain(job: Job, *, retrain: bool) -> tuple[Model, Path, str]:
     """The fitted model, its file, and where it came from: "checkpoint", "cache" or "trained"."""
-    committed = Path(os.environ.get("MORGAN_CHECKPOINTS", paths.CHECKPOINTS), job.file_name)
-    cached = Path(os.environ.get("MORGAN_CACHE", CACHE), "models", _code_key(), job.file_name)
+    name = job.file_name
+    committed = Path(os.environ.get("MORGAN_CHECKPOINTS", paths.CHECKPOINTS), name)
+    cached = Path(os.environ.get("MORGAN_CACHE", CACHE), "models", _code_key(), name)
     for path, source in ((committed, "checkpoint"), (cached, "cache")):
         if path.exists() and not retrain:
             return load(path), path, source

@@ -48,7 +48,7 @@ def side_by_side(rows: Sequence[Mapping[str, pd.DataFrame]], *, height: float = 
     _, axes = plt.subplots(len(rows), len(rows[0]), figsize=(7.2, height * len(rows)), squeeze=False, **shared)
     for row, panels in zip(axes, rows, strict=True):
         for ax, (title, table) in zip(row, panels.items(), strict=True):
-            scatter(ax, table, title, "as published" if title == "as published" else model)
+            scatter(ax, table, title, title if title in COLOURS else model)
         low, high = np.nanquantile(np.vstack(list(panels.values())), [0.002, 0.998], axis=0)
         margin = (high - low) / 15
         for ax in row:
