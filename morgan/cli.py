@@ -98,6 +98,7 @@ def report(table: Path, out: Path, seed: int, quick: bool, **roles: Any) -> None
     """Test the model on held-out rows of TABLE, and write a web page and the model."""
     from morgan.book.report import write_report
 
+    _refuse_overwriting(out / "results.csv", table)
     click.echo(write_report(table, out, seed=seed, quick=quick, **roles))
 
 

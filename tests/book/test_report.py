@@ -41,6 +41,13 @@ def test_a_report_replaces_only_the_files_of_a_report(name, tmp_path, capsys):
     assert (tmp_path / name).read_text() == "my own work"
 
 
+def test_a_report_never_replaces_its_own_table(tmp_path, capsys):
+    table, text = tmp_path / "results.csv", "chapter,parameters,metric,value\na,b,c,1\na,b,d,2\n"
+    table.write_text(text)
+    assert main(["report", str(table), "--out", str(tmp_path)]) == 1
+    assert "overwrite the input" in capsys.readouterr().err and table.read_text() == text
+
+
 def test_a_text_column_is_plotted_by_its_counts_and_its_stated_chances():
     draws = np.array([["a"] * 4, ["a", "a", "a", "b"], [r"$\x$"] * 4], object)
     held_out = HeldOut(pd.DataFrame({"kind": ["a", "b", r"$\x$"]}), {"MaskedMORGAN": {"kind": draws}})
