@@ -1,0 +1,52 @@
+"""Files saved by released versions open, and give the answers that those versions recorded.
+
+`released/format_1` was written by commit 24aa3be. Never write these files again: add a folder for each new format.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import morgan
+
+FOLDER = Path(__file__).with_name("released") / "format_1"
+RECORDED = json.loads((FOLDER / "answers.json").read_text("utf-8"))
+QUERY = pd.DataFrame({"dose": [2.0, 5.0, 8.0], "kind": ["a", "b", "c"], "level": [1, 2, 4], "titre": [1.0, 0.5, 2.0]})
+CALLS = {
+    "predict": lambda model: model.predict(QUERY),
+    "predict_quantiles": lambda model: model.predict_quantiles(QUERY, [0.1, 0.5, 0.9]),
+    "sample": lambda model: model.sample(QUERY, 5, random_state=1),
+    "generate": lambda model: model.generate(6, random_state=1),
+    "complete": lambda model: model.complete(pd.DataFrame({"y": [4.0, 9.0]}), 3, random_state=1),
+    "confidence": lambda model: model.confidence(QUERY),
+    "critic_score": lambda model: model.critic_score(QUERY.assign(y=[2.0, 9.0, 8.0])),
+    "history": lambda model: model.history_.iloc[-1],
+    "describe": lambda model: model.describe(),
+}
+
+
+def assert_as_recorded(model, name, call):
+    answer, recorded = np.array(CALLS[call](model), object).ravel(), np.array(RECORDED[name][call], object).ravel()
+    is_text = np.array([isinstance(cell, str) for cell in recorded])
+    assert answer[is_text].tolist() == recorded[is_text].tolist()
+    # That commit's search drew other latents on each processor, so its summaries hold only to their sampling
+    # error: y has two branches 5 apart, which gives 500 draws a standard error of 0.11.
+    searched = name == "morgan" and call.startswith("predict")
+    np.testing.assert_allclose(
+        answer[~is_text].astype(float), recorded[~is_text].astype(float), atol=0.4 if searched else 1e-3
+    )
+
+
+@pytest.mark.parametrize(("name", "call"), [(name, call) for name, calls in RECORDED.items() for call in calls])
+def test_format_1_gives_its_recorded_answers(name, call):
+    assert_as_recorded(morgan.load(FOLDER / f"{name}.morgan"), name, call)
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_format_1_can_be_saved_again(name, tmp_path):
+    morgan.load(FOLDER / f"{name}.morgan").save(tmp_path / "again")
+    for call in RECORDED[name]:
+        assert_as_recorded(morgan.load(tmp_path / "again"), name, call)
