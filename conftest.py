@@ -33,8 +33,8 @@ def pytest_collectstart(collector):
 
 
 def pytest_collection_modifyitems(items):
-    from morgan.book import paths
-    from morgan.book.reproduce import missing_data
+    from morgan.publishing import paths
+    from morgan.publishing.reproduce import missing_data
 
     reasons = {}
     for item in items:

@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from morgan.gpr import GPR
+    from morgan.core.loading import load
     from morgan.masked.model import MaskedMORGAN
+    from morgan.paper.gpr import GPR
     from morgan.paper.model import MORGAN
-    from morgan.registry import load
 
 __version__ = "0.1.0"
 __all__ = ["GPR", "MORGAN", "MaskedMORGAN", "load"]
 
-_HOMES = {"GPR": "gpr", "MORGAN": "paper.model", "MaskedMORGAN": "masked.model", "load": "registry"}
+_HOMES = {"GPR": "paper.gpr", "MORGAN": "paper.model", "MaskedMORGAN": "masked.model", "load": "core.loading"}
 
 
 def __getattr__(name: str) -> Any:

@@ -44,11 +44,12 @@ def commands() -> None:
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="MODEL", help="The model file to write.")
 def fit(table: Path, out: Path, seed: int, **roles: Any) -> None:
     """Train on a CSV, TSV or xlsx file, and print how each column was understood."""
-    from morgan import MaskedMORGAN, storage
+    from morgan import MaskedMORGAN
+    from morgan.tables import atomic
     from morgan.tables.files import read_table, training_table
 
     _refuse_overwriting(out, table)
-    with storage.replacing(out) as scratch:
+    with atomic.replacing(out) as scratch:
         X, y, groups = training_table(read_table(table), **roles)
         model = MaskedMORGAN(random_state=seed, verbose=sys.stderr.isatty()).fit(X, y, groups=groups)
         model.save(scratch)
@@ -73,15 +74,17 @@ def fit(table: Path, out: Path, seed: int, **roles: Any) -> None:
 @_seed
 def predict(model: Path, table: Path, samples: int | None, level: float, out: Path | None, seed: int) -> None:
     """Fill in the blank cells and absent columns of TABLE."""
-    from morgan import answers, load, storage
-    from morgan.joint import JointModel
+    from morgan import load
+    from morgan.analysis import answers
+    from morgan.core.joint import JointModel
+    from morgan.tables import atomic
     from morgan.tables.files import read_table
     from morgan.tables.writing import write_table
 
     _refuse_overwriting(out, model, table)
     if out and out.suffix.lower() not in ("", ".txt", ".csv", ".tsv", ".xlsx"):
         raise ValueError(f"Cannot write a {out.suffix} file. Name a .csv, .tsv or .xlsx file.")
-    with storage.replacing(out) if out else click.open_file("-", "w", "utf-8") as file:
+    with atomic.replacing(out) if out else click.open_file("-", "w", "utf-8") as file:
         fitted, query = load(model), read_table(table)
         if not isinstance(fitted, JointModel):
             raise ValueError(f"{model} is a GPR model, which only Python can use.")
@@ -96,7 +99,7 @@ def predict(model: Path, table: Path, samples: int | None, level: float, out: Pa
 @click.option("--quick", is_flag=True, help="Train briefly, only to check that everything runs.")
 def report(table: Path, out: Path, seed: int, quick: bool, **roles: Any) -> None:
     """Test the model on held-out rows of TABLE, and write a web page and the model."""
-    from morgan.book.report import write_report
+    from morgan.analysis.report import write_report
 
     _refuse_overwriting(out / "results.csv", table)
     click.echo(write_report(table, out, seed=seed, quick=quick, **roles))
@@ -112,7 +115,7 @@ def report(table: Path, out: Path, seed: int, quick: bool, **roles: Any) -> None
 @click.option("--seed", type=click.IntRange(0), help="Short for -p seed N.  [default: 0]")
 def reproduce(parameters: tuple[tuple[str, str], ...], seed: int | None, **options: Any) -> None:
     """Run the book's notebooks (all, or CHAPTERS) and build the site."""
-    from morgan.book.reproduce import reproduce as run
+    from morgan.publishing.reproduce import reproduce as run
 
     click.echo(run(parameters=dict(parameters) | ({} if seed is None else {"seed": str(seed)}), **options))
 

@@ -1,8 +1,16 @@
-"""Small made-up files with the layout of the measured ones."""
+"""The seed of every test that trains, and small made-up files with the layout of the measured ones."""
+
+import os
 
 import numpy as np
 import pandas as pd
 import pytest
+
+
+@pytest.fixture(scope="session")
+def seed():
+    """Tests must pass whatever it is: try `TEST_SEED=1 make test`."""
+    return int(os.environ.get("TEST_SEED", "0"))
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from morgan import noise
+from morgan.core import noise
 from morgan.masked import drawing
 from morgan.masked.generator import Layout, Weights
 from morgan.tables.schema import Schema

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
+from morgan.core.noise import Noise
 from morgan.masked.generator import Heads, Layout, Weights, draw_numbers, trunk
-from morgan.noise import Noise
 
 
 def pooled(

@@ -9,10 +9,10 @@ import numpy as np
 from joblib import cpu_count
 from tqdm import tqdm
 
-from morgan import optimisers
 from morgan.masked import generator, step
 from morgan.masked.generator import Weights
 from morgan.masked.questions import Questions
+from morgan.training import optimisers
 
 _RATE = 0.02
 _SHARP = 0.5  # How fast a sharp member learns from the bins. A smooth member ignores them.

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from morgan import noise, typicality
-from morgan.base import State, settings
-from morgan.joint import JointModel
+from morgan.core import noise, typicality
+from morgan.core.estimator import State, settings
+from morgan.core.joint import JointModel
 from morgan.masked import calibration, drawing
 from morgan.masked.generator import Layout, Weights
 from morgan.masked.questions import Questions

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from morgan import optimisers
-from morgan.backend import tf
 from morgan.masked import generator
 from morgan.masked.generator import Layout, Weights
-from morgan.training import Batch, Driver, Tensor, gradient_penalty, wave
+from morgan.training import optimisers
+from morgan.training.backend import tf
+from morgan.training.critics import gradient_penalty, wave
+from morgan.training.driver import Batch, Driver, Tensor
 
 _CRITIC_WIDTH = 48
 _CRITIC_ROWS = 64

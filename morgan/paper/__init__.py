@@ -1,1 +1,1 @@
-"""`MORGAN`: the model of the paper."""
+"""`MORGAN` and `GPR`, the models of the paper. They build on `core` and `training`."""

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from morgan import optimisers
-from morgan.backend import tf
 from morgan.paper.networks import Architecture
-from morgan.training import Batch, Driver, Tensor, gradient_penalty
+from morgan.training import optimisers
+from morgan.training.backend import tf
+from morgan.training.critics import gradient_penalty
+from morgan.training.driver import Batch, Driver, Tensor
 
 
 def initial_state(network: Any) -> dict[str, Any]:

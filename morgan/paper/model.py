@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
-from morgan import typicality
-from morgan.base import State, settings
-from morgan.joint import JointModel
-from morgan.noise import Noise
+from morgan.core import typicality
+from morgan.core.estimator import State, settings
+from morgan.core.joint import JointModel
+from morgan.core.noise import Noise
 from morgan.tables.folds import assign_folds
 from morgan.tables.schema import Schema
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from morgan.backend import keras
-from morgan.training import wave
+from morgan.training.backend import keras
+from morgan.training.critics import wave
 
 layers = keras.layers
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from morgan.backend import tf
 from morgan.paper import search
 from morgan.paper.networks import Architecture
 from morgan.tables.matrix import by_pattern
+from morgan.training.backend import tf
 
 ATTEMPTS = 4
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from morgan import optimisers
-from morgan.backend import tf
+from morgan.training import optimisers
+from morgan.training.backend import tf
 
 Generator = Callable[[np.ndarray], np.ndarray]
 

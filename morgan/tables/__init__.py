@@ -1,1 +1,1 @@
-"""From files to tables, and from tables to the matrices that models train on."""
+"""Files and frames in, an encoded matrix out, and back again. It imports no other part of morgan."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from morgan import limits
+from morgan.tables import limits
 from morgan.tables.cells import label, numbers
 
 Name = str | int

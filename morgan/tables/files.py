@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from morgan import limits
-from morgan.storage import PathLike
+from morgan.tables import limits
+from morgan.tables.atomic import PathLike
 from morgan.tables.schema import suggest
 
 # "None" is missing to pandas, but to a scientist it is as likely to be a treatment.

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
-from morgan import limits
+from morgan.tables import limits
 from morgan.tables.cells import kind_of
 from morgan.tables.columns import Category, Name, Number
 

@@ -34,7 +34,7 @@ COMMANDS = {
     "morgan report": "report table.csv --target y --out report",
 }
 SCRIPT = """
-import os, time, numpy as np, pandas as pd, morgan.registry
+import os, time, numpy as np, pandas as pd, morgan.core.loading
 table = pd.read_pickle("table.pickle")
 X = table.drop(columns="y")
 if os.path.exists("model"):

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from morgan import metrics, summaries
-from morgan.gpr import GPR
+from morgan import metrics
+from morgan.core import summaries
 from morgan.masked.model import MaskedMORGAN
+from morgan.paper.gpr import GPR
 from morgan.tables.cells import label, numbers
 from morgan.tables.columns import Category
 from morgan.tables.folds import assign_folds

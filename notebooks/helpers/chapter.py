@@ -14,7 +14,8 @@ from threadpoolctl import threadpool_limits
 
 from helpers import checkpoints, plots
 from helpers.checkpoints import Job
-from morgan import MORGAN, MaskedMORGAN, __version__, storage
+from morgan import MORGAN, MaskedMORGAN, __version__
+from morgan.tables import atomic
 
 Key = TypeVar("Key", bound=Hashable)
 _COLUMNS = ["chapter", "parameters", "metric", "value", "version", "source", "verdict", "section", "measured", "basis"]
@@ -118,7 +119,7 @@ class Chapter:
         shared = {"chapter": self.name, "parameters": json.dumps(self.parameters), "version": __version__}
         results = pd.DataFrame([row | shared | {"source": source} for row in self._rows], columns=_COLUMNS)
         self.results_dir.mkdir(parents=True, exist_ok=True)
-        with storage.replacing(self.results_dir / f"{self.name}.csv") as scratch:
+        with atomic.replacing(self.results_dir / f"{self.name}.csv") as scratch:
             results.to_csv(scratch, index=False, float_format="%.5g")
-        with storage.replacing(self.results_dir / f"{self.name}.models") as scratch:
+        with atomic.replacing(self.results_dir / f"{self.name}.models") as scratch:
             scratch.write_text("".join(f"{path}\n" for path in self._files), "utf-8")

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from morgan import load
-from morgan.base import Model
-from morgan.book import paths
+from morgan.core.estimator import Model
 from morgan.datasets.sources import CACHE
+from morgan.publishing import paths
 
 
 class Job(NamedTuple):
@@ -38,7 +38,7 @@ class Job(NamedTuple):
 
 @cache
 def _code_key() -> str:
-    sources = sorted(path for path in paths.PACKAGE.rglob("*.py") if path.parent.name != "book")
+    sources = sorted(path for path in paths.PACKAGE.rglob("*.py") if path.parent.name != "publishing")
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
 
 

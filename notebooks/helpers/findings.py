@@ -9,7 +9,8 @@ import pandas as pd
 from helpers import plots
 from helpers.assessment import HeldOut
 from helpers.chapter import Chapter, say
-from morgan import metrics, summaries
+from morgan import metrics
+from morgan.core import summaries
 
 _MOST_PANELS = 12
 _MOST_LABELS = 8

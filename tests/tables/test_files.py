@@ -60,7 +60,7 @@ def test_ambiguous_files_name_the_cause(tmp_path, contents, message):
 
 
 def test_a_long_file_is_refused_and_never_cut_short(tmp_path, monkeypatch):
-    monkeypatch.setattr("morgan.limits.ROWS", 4)
+    monkeypatch.setattr("morgan.tables.limits.ROWS", 4)
     with pytest.raises(ValueError, match="limit of 4 rows"):
         read(tmp_path, CLEAN.replace("\n", "\n\n"))
 

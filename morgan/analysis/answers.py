@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from morgan.joint import JointModel
+from morgan.core.joint import JointModel
 
 
 def answer(model: JointModel, table: pd.DataFrame, n_samples: int | None, level: float, seed: int) -> pd.DataFrame:

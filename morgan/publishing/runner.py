@@ -14,7 +14,7 @@ from typing import Any
 import nbformat
 import psutil
 
-from morgan.book import paths
+from morgan.publishing import paths
 
 
 class ChapterError(RuntimeError):

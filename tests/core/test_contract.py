@@ -207,7 +207,7 @@ def test_an_interrupted_fit_or_save_loses_nothing(kind, model, tmp_path, monkeyp
 
     path, expected = tmp_path / "model", model.predict(QUERY)
     model.save(path)
-    monkeypatch.setattr("morgan.training.Driver.run", interrupt)
+    monkeypatch.setattr("morgan.training.driver.Driver.run", interrupt)
     monkeypatch.setattr(np, "savez_compressed", lambda file, **_: interrupt(file.write(b"half")))
     for call in (lambda: model.fit(TABLE[["b"]], TABLE.a), lambda: model.save(path)):
         with pytest.raises(KeyboardInterrupt):

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from morgan import optimisers
-from morgan.backend import keras, tf
-from morgan.training import Driver, gradient_penalty, wave
+from morgan.training import optimisers
+from morgan.training.backend import keras, tf
+from morgan.training.critics import gradient_penalty, wave
+from morgan.training.driver import Driver
 
 
 @pytest.mark.parametrize(

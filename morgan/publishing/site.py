@@ -10,7 +10,7 @@ import jinja2
 import nbformat
 import pandas as pd
 
-from morgan.book import paths
+from morgan.publishing import paths
 
 
 def stage(folder: Path) -> None:

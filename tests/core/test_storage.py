@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import morgan
-from morgan import storage
+from morgan.core import storage
 
 
 @pytest.fixture(scope="module")

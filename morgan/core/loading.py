@@ -1,20 +1,21 @@
 """Open a saved model as the class that saved it."""
 
-from morgan import storage
-from morgan.base import Model
-from morgan.gpr import GPR
-from morgan.masked.model import MaskedMORGAN
-from morgan.paper.model import MORGAN
+import morgan
+from morgan.core import storage
+from morgan.core.estimator import Model
+from morgan.tables import atomic
 from morgan.tables.schema import Schema
 
-_CLASSES: dict[str, type[Model]] = {cls.__name__: cls for cls in (GPR, MORGAN, MaskedMORGAN)}
+_CLASSES = ("GPR", "MORGAN", "MaskedMORGAN")
 
 
-def load(path: storage.PathLike) -> Model:
+def load(path: atomic.PathLike) -> Model:
     """Read a file written by `save`. No code in the file is run."""
     header, arrays = storage.read(path)
     try:
-        model = _CLASSES[header["class"]](**header["parameters"])
+        if header["class"] not in _CLASSES:
+            raise KeyError(header["class"])
+        model = getattr(morgan, header["class"])(**header["parameters"])
         state: dict[str, dict] = {part: {} for part in header["parts"]}
         for key, array in arrays.items():
             part, name = key.split("/", 1)

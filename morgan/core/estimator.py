@@ -18,7 +18,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
-from morgan import limits, noise, storage, summaries
+from morgan.core import noise, storage, summaries
+from morgan.tables import atomic, limits
 from morgan.tables.schema import Schema
 
 Seed = int | np.random.Generator | np.random.RandomState | None
@@ -113,7 +114,7 @@ class Model(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         return self.schema_.describe()
 
-    def save(self, path: storage.PathLike) -> None:
+    def save(self, path: atomic.PathLike) -> None:
         """Write the model to one file, which `morgan.load` reads. A failed save leaves the old file intact."""
         check_is_fitted(self)
         parameters = self.get_params()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from morgan.backend import tf
+from morgan.training.backend import tf
 
 Tensor = Any
 

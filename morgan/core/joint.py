@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from morgan import limits, summaries, typicality
-from morgan.base import Model, Seed
+from morgan.core import summaries, typicality
+from morgan.core.estimator import Model, Seed
+from morgan.tables import limits
 from morgan.tables.cells import numbers
 
 _FOR_NUMBERS, _FOR_TEXT = ("mean", "lower", "upper"), ("label", "probability")

@@ -9,7 +9,7 @@ import pooch
 import psutil
 import pytest
 
-from morgan.book import paths, reproduce, runner
+from morgan.publishing import paths, reproduce, runner
 
 
 def test_a_missing_file_publishes_the_committed_chapter(tmp_path, monkeypatch, capsys):
@@ -46,7 +46,7 @@ def test_ctrl_c_leaves_no_kernel(tmp_path):
     write_chapter(tmp_path, "import pathlib, time; pathlib.Path('started').touch(); time.sleep(100)")
     script = """
 import pathlib, signal
-from morgan.book import paths, runner
+from morgan.publishing import paths, runner
 signal.signal(signal.SIGINT, signal.default_int_handler)
 paths.NOTEBOOKS = pathlib.Path()
 runner.execute({"one": {}}, pathlib.Path("out"))

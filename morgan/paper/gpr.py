@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from threadpoolctl import threadpool_limits
 
-from morgan.base import Model, State, settings
-from morgan.noise import Noise
+from morgan.core.estimator import Model, State, settings
+from morgan.core.noise import Noise
 from morgan.tables.matrix import one_hot
 from morgan.tables.schema import Schema
 

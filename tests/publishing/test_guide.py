@@ -1,6 +1,6 @@
 import re
 
-from morgan.book import paths
+from morgan.publishing import paths
 
 
 def test_the_python_in_the_guide_runs_and_finds_designs():

@@ -12,8 +12,8 @@ import pytest
 
 import morgan
 from helpers import studies
-from morgan.book import paths, runner, site
 from morgan.paper.model import MORGAN
+from morgan.publishing import paths, runner, site
 
 
 def nbval(notebook, tmp_path, **environment):

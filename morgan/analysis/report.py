@@ -9,8 +9,8 @@ import jinja2
 import nbformat
 from markdown_it import MarkdownIt
 
-from morgan import storage
-from morgan.book import paths, runner
+from morgan.publishing import paths, runner
+from morgan.tables import atomic
 from morgan.tables.files import read_table, training_table
 from morgan.tables.schema import Schema
 
@@ -28,9 +28,9 @@ def write_report(table: Path, out: Path, *, seed: int, quick: bool, **roles: Any
     out.mkdir(parents=True, exist_ok=True)
     with (
         tempfile.TemporaryDirectory() as scratch,
-        storage.replacing(out / "index.html") as page,
-        storage.replacing(out / "model.morgan") as model,
-        storage.replacing(out / "results.csv") as results,
+        atomic.replacing(out / "index.html") as page,
+        atomic.replacing(out / "model.morgan") as model,
+        atomic.replacing(out / "results.csv") as results,
     ):
         parameters = {"data_file": str(table), "seed": seed, "quick": quick, "results_dir": scratch, **roles}
         try:

@@ -11,9 +11,9 @@ from typing import Any
 
 import nbformat
 
-from morgan import storage
-from morgan.book import paths, runner, site
 from morgan.datasets import MissingDataError, fetch
+from morgan.publishing import paths, runner, site
+from morgan.tables import atomic
 
 
 def chapters_available() -> list[str]:
@@ -131,7 +131,7 @@ def _update(runs: dict[str, dict[str, Any]], notebooks: Path, results: Path) -> 
 
 
 def _copy(path: Path, folder: Path) -> None:
-    with storage.replacing(folder / path.name) as scratch:
+    with atomic.replacing(folder / path.name) as scratch:
         shutil.copyfile(path, scratch)
 
 

@@ -1,4 +1,4 @@
-"""The one training driver and the one gradient penalty.
+"""The one training driver.
 
 A step is a pure function (state, batch) -> (state, two losses). Batches and noise are drawn in NumPy,
 so that the compiled loop is all arithmetic, and threads can share it.
@@ -9,29 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from morgan.backend import tf
+from morgan.training.backend import tf
 
 Tensor = Any
 Batch = dict[str, Any]
 CHUNK = 50
-
-
-def gradient_penalty(
-    critic: Callable[[Tensor], Tensor], points: Tensor, *, one_sided: bool = False, axis: int = -1
-) -> Tensor:
-    """The mean of (|∇D| - 1)² at `points`, whose features lie along `axis`: the last term of equation 5."""
-    with tf.GradientTape() as tape:
-        tape.watch(points)
-        scores = critic(points)
-    excess = tf.sqrt(tf.reduce_sum(tf.square(tape.gradient(scores, points)), axis) + 1e-12) - 1
-    return tf.reduce_mean(tf.square(tf.nn.relu(excess) if one_sided else excess))
-
-
-def wave(x: Tensor) -> Tensor:
-    """Nearly sin x, from two parabolas, because XLA's sine is not vectorised. It lets a small critic see detail."""
-    turns = x / (2 * np.pi)
-    turns -= tf.stop_gradient(tf.floor(turns + 0.5))
-    return 8 * turns * (1 - 2 * tf.abs(turns))
 
 
 class Driver:

@@ -1,1 +1,0 @@
-"""Run the notebooks and publish them: `morgan reproduce` and `morgan report`."""

@@ -1,0 +1,1 @@
+"""`morgan reproduce`: run the notebooks and build the site. It touches no model."""
