@@ -107,7 +107,7 @@ class Trainer:
             previous = done
             if done % (50 * (1 + done // 1000)) and done < n_steps and not self.cancelled.is_set():
                 continue
-            w = {name: slot[-1].numpy() for name, slot in trained["generator"].items()} | bins
+            w = {name: slot.average.numpy() for name, slot in trained["generator"].items()} | bins
             heads = generator.trunk(np, layout, w, values, known)
             scores = weight * generator.score(np, layout, w, heads, values, asked, z)[0]
             level = scores.mean()

@@ -66,7 +66,7 @@ def driver(layout: Layout, score_weight: float, adversarial: bool) -> Driver:
     """The compiled loop for a layout, shared by all members and by later fits."""
 
     def step(state: dict[str, Any], batch: Batch) -> tuple[dict[str, Any], Tensor]:
-        g, d = ({name: slot[0] for name, slot in state[part].items()} for part in ("generator", "critic"))
+        g, d = ({name: slot.weight for name, slot in state[part].items()} for part in ("generator", "critic"))
         with tf.GradientTape(persistent=True) as tape:
             tape.watch([g, d])
             w = g | state["bins"]
@@ -92,8 +92,8 @@ def driver(layout: Layout, score_weight: float, adversarial: bool) -> Driver:
                 rate=rates.get(name, batch["rate"]),
                 betas=(0.9, 0.99),
                 averaging=batch["averaging"],
-                shrink=0.3 if name == "gate" else 0.0 if name.endswith(("bias", "mixing")) else 0.1,
-                orthogonal=name in ("in", "bins", "hidden1", "hidden2"),
+                weight_decay=0.3 if name == "gate" else 0.0 if name.endswith(("bias", "mixing")) else 0.1,
+                muon=name in ("in", "bins", "hidden1", "hidden2"),
             )
         if adversarial:
             settings = {"step": batch["step"], "rate": _CRITIC_RATE, "betas": (0.5, 0.99)}

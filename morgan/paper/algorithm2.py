@@ -20,7 +20,7 @@ def initial_state(network: Any) -> dict[str, Any]:
 
 def averaged_weights(network: Any, state: dict[str, Any]) -> dict[str, np.ndarray]:
     """The running averages in `state`, in the order of `network.set_weights`."""
-    values = [*(slot[-1] for slot in state["slots"].values()), *state["other"]]
+    values = [*(slot.average for slot in state["slots"].values()), *state["other"]]
     by_variable = dict(zip(map(id, network.trainable_variables + network.non_trainable_variables), values, strict=True))
     return {f"{i:02}": np.asarray(by_variable[id(variable)]) for i, variable in enumerate(network.weights)}
 
@@ -30,7 +30,7 @@ class _Player:
 
     def __init__(self, network: Any, state: dict[str, Any]) -> None:
         self.network, self.slots, self.other = network, state["slots"], state["other"]
-        self.weights = [slot[0] for slot in self.slots.values()]
+        self.weights = [slot.weight for slot in self.slots.values()]
 
     def __call__(self, x: Tensor) -> Tensor:
         result, other = self.network.stateless_call(self.weights, self.other, x, training=True)

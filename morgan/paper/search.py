@@ -23,15 +23,16 @@ def compile_algorithm_1(network: Any) -> Callable[..., Any]:
     def search(starts: Any, targets: Any, iterations: Any) -> Any:
         known, goal = tf.cast(tf.math.is_finite(targets), tf.float32), tf.where(tf.math.is_finite(targets), targets, 0)
 
-        def slide(i: Any, slot: tuple[Any, ...]) -> tuple[Any, tuple[Any, ...]]:
+        def slide(i: Any, slot: optimisers.Slot) -> tuple[Any, optimisers.Slot]:
             with tf.GradientTape() as tape:
-                tape.watch(slot[0])
-                mismatch = tf.reduce_sum(known * tf.square(network(slot[0]) - goal))
+                tape.watch(slot.weight)
+                mismatch = tf.reduce_sum(known * tf.square(network(slot.weight) - goal))
             return i + 1, optimisers.update(
-                slot, tape.gradient(mismatch, slot[0]), step=i, rate=0.01, betas=(0.9, 0.999)
+                slot, tape.gradient(mismatch, slot.weight), step=i, rate=0.01, betas=(0.9, 0.999)
             )
 
-        return tf.while_loop(lambda i, _: i <= iterations, slide, (1.0, (starts, 0 * starts, 0 * starts, starts)))[1][0]
+        first = optimisers.Slot(starts, 0 * starts, 0 * starts, starts)
+        return tf.while_loop(lambda i, _: i <= iterations, slide, (1.0, first))[1].weight
 
     return search
 

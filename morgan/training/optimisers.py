@@ -1,6 +1,6 @@
-"""Weight updates as pure functions, so that ensemble members can share one compiled step."""
+"""Adam and Muon as pure functions, so that ensemble members can share one compiled step."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,41 +8,67 @@ from morgan.training.backend import tf
 
 Tensor = Any
 
+# The quintic of Jordan and others (2024). It has a steep slope at 0, so a few rounds lift small singular values.
+_NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
+_NEWTON_SCHULZ_ROUNDS = 3  # They use five. Our matrices are small, and each round costs three products.
+_ADAM_STEP_SIZE = 0.3  # The usual root mean square of Adam's direction. Matching it lets one rate serve both.
 
-def slots(weights: dict[str, np.ndarray]) -> dict[str, tuple[np.ndarray, ...]]:
-    """The starting state for each weight: itself, its two moments and its running average."""
-    return {name: (w, np.zeros_like(w), np.zeros_like(w), w) for name, w in weights.items()}
+
+class Slot(NamedTuple):
+    """One array of weights, and what the optimiser remembers about it. All four have the same shape."""
+
+    weight: Tensor
+    momentum: Tensor  # The running mean of the gradient.
+    variance: Tensor  # The running mean of its square.
+    average: Tensor  # The running mean of the weight, which is what a trained model keeps.
+
+
+def slots(weights: dict[str, np.ndarray]) -> dict[str, Slot]:
+    """The starting state for each array of weights."""
+    return {name: Slot(array, np.zeros_like(array), np.zeros_like(array), array) for name, array in weights.items()}
 
 
 def update(
-    slot: tuple[Tensor, ...],
+    slot: Slot,
     gradient: Tensor,
     *,
     step: Tensor,
     rate: Tensor,
     betas: tuple[float, float],
     averaging: Tensor = 0.0,
-    shrink: Tensor = 0.0,
-    orthogonal: bool = False,
-) -> tuple[Tensor, ...]:
-    """One step of Adam or, if `orthogonal`, of Muon, with weight decay `shrink`."""
-    weight, first, second, average = slot
-    first = betas[0] * first + (1 - betas[0]) * gradient
-    if orthogonal:
-        direction = _orthogonalise(betas[0] * first + (1 - betas[0]) * gradient)
+    weight_decay: Tensor = 0.0,
+    muon: bool = False,
+) -> Slot:
+    """One step of Adam or of Muon.
+
+    Args:
+        slot: The state before the step.
+        gradient: The loss's gradient at `slot.weight`.
+        step: The number of this step, from 1.
+        rate: The learning rate.
+        betas: The memories of the momentum and of the variance.
+        averaging: The memory of the weight's running mean.
+        weight_decay: The share of the weight that is removed for each unit of `rate`.
+        muon: Follow the orthogonalised momentum. The weight must be a matrix.
+    """
+    momentum, variance = betas[0] * slot.momentum + (1 - betas[0]) * gradient, slot.variance
+    if muon:
+        direction = orthogonalise(betas[0] * momentum + (1 - betas[0]) * gradient)
     else:
-        second = betas[1] * second + (1 - betas[1]) * tf.square(gradient)
-        direction = first * (tf.sqrt(1 - betas[1] ** step) / (1 - betas[0] ** step)) / (tf.sqrt(second) + 1e-8)
-    weight = weight * (1 - rate * shrink) - rate * direction
-    return weight, first, second, averaging * average + (1 - averaging) * weight
+        variance = betas[1] * variance + (1 - betas[1]) * tf.square(gradient)
+        unbiasing = tf.sqrt(1 - betas[1] ** step) / (1 - betas[0] ** step)
+        direction = momentum * unbiasing / (tf.sqrt(variance) + 1e-8)
+    weight = slot.weight * (1 - rate * weight_decay) - rate * direction
+    return Slot(weight, momentum, variance, averaging * slot.average + (1 - averaging) * weight)
 
 
-def _orthogonalise(matrix: Tensor) -> Tensor:
-    """Push the singular values towards 1 by Newton-Schulz steps, at about the size of an Adam step."""
+def orthogonalise(matrix: Tensor) -> Tensor:
+    """Push the singular values towards one size, keeping the singular vectors."""
+    linear, cubic, quintic = _NEWTON_SCHULZ
     tall = matrix.shape[0] > matrix.shape[1]
-    x = tf.transpose(matrix) if tall else matrix
-    x *= tf.math.rsqrt(tf.reduce_sum(tf.square(x)) + 1e-20)
-    for _ in range(3):
-        gram = tf.matmul(x, x, transpose_b=True)
-        x = (3.4445 * tf.eye(x.shape[0]) - 4.775 * gram + 2.0315 * gram @ gram) @ x
-    return 0.3 * max(matrix.shape) ** 0.5 * (tf.transpose(x) if tall else x)
+    wide = tf.transpose(matrix) if tall else matrix
+    wide *= tf.math.rsqrt(tf.reduce_sum(tf.square(wide)) + 1e-20)
+    for _ in range(_NEWTON_SCHULZ_ROUNDS):
+        gram = tf.matmul(wide, wide, transpose_b=True)
+        wide = (linear * tf.eye(wide.shape[0]) + cubic * gram + quintic * gram @ gram) @ wide
+    return _ADAM_STEP_SIZE * max(matrix.shape) ** 0.5 * (tf.transpose(wide) if tall else wide)

@@ -35,8 +35,8 @@ def test_adam_matches_keras():
     )
     for step in range(1, 6):
         adam.apply([variable**3], [variable])
-        slot = optimisers.update(slot, slot[0] ** 3, step=float(step), rate=0.1, betas=(0.5, 0.9))
-    np.testing.assert_allclose(slot[0], variable.numpy(), rtol=1e-5)
+        slot = optimisers.update(slot, slot.weight**3, step=float(step), rate=0.1, betas=(0.5, 0.9))
+    np.testing.assert_allclose(slot.weight, variable.numpy(), rtol=1e-5)
 
 
 def test_wave_is_nearly_a_sine():
