@@ -110,6 +110,13 @@ class MORGAN(JointModel):
             name = schema.columns[np.flatnonzero(schema.sizes)[0]].name
             raise ValueError(f"Column {name!r} is not numeric, which MORGAN cannot use. MaskedMORGAN can.")
         folds = assign_folds(matrix, groups, int(rng.integers(2**31)))
+        from morgan.training.backend import using_keras
+
+        with using_keras():
+            state = self._train_networks(matrix, rng)
+        return state | {"typical": typicality.fit(schema, matrix, matrix, folds, rng)}
+
+    def _train_networks(self, matrix: np.ndarray, rng: np.random.Generator) -> State:
         from morgan.paper import algorithm2
 
         shape = self._architecture(matrix.shape[1])
@@ -146,7 +153,6 @@ class MORGAN(JointModel):
                 bar.update(done - bar.n)
         return {name: algorithm2.averaged_weights(network, trained[name]) for name, network in networks.items()} | {
             "scale": {"centre": centre, "radius": radius},
-            "typical": typicality.fit(schema, matrix, matrix, folds, rng),
             "history": dict(zip(("step", "critic", "generator"), np.array(history, np.float32).T, strict=True)),
             "snapshots": snapshots,
         }
@@ -172,11 +178,14 @@ class MORGAN(JointModel):
 
     def critic_score(self, table: Any) -> np.ndarray:
         """The trained critic's value (rows,) for whole rows, as in section 3.2.3. Prefer `confidence`."""
+        from morgan.training.backend import using_keras
+
         matrix, scale = self._read(table)[1], self.state_["scale"]
         self._refuse_blanks(self.schema_, matrix)
-        critic = self.sampler_.architecture.critic()
-        critic.set_weights(list(self.state_["critic"].values()))
-        return critic((matrix - scale["centre"]) / scale["radius"]).numpy()[:, 0]
+        with using_keras():
+            critic = self.sampler_.architecture.critic()
+            critic.set_weights(list(self.state_["critic"].values()))
+            return critic((matrix - scale["centre"]) / scale["radius"]).numpy()[:, 0]
 
     def _draw(self, matrix: np.ndarray, wanted: np.ndarray, n_samples: int, source: Noise) -> np.ndarray:
         from morgan.paper.sampler import ATTEMPTS

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from morgan.training.backend import keras
+from morgan.training.backend import keras, using_keras
 from morgan.training.critics import wave
 
 layers = keras.layers
@@ -27,9 +27,10 @@ class Architecture:
     bounded: bool
     frequency: float
 
-    def generator(self, seed: int = 0) -> Any:
+    @using_keras()
+    def generator(self, seed: int = 0, dtype: str = "float32") -> Any:
         """Latents (rows, n_latents) to whole rows (rows, n_columns)."""
-        make, output = _Layers(seed), "tanh" if self.bounded else None
+        make, output = _Layers(seed, dtype), "tanh" if self.bounded else None
         norm = [layers.BatchNormalization] * self.normalise
         if not self.convolutional:
             stack = [*make.dense(self.width, norm), *make.dense(self.width), *make.dense(self.width)]
@@ -39,8 +40,9 @@ class Architecture:
         stack += make.conv(layers.Conv2DTranspose, 32, (1, 2), norm)
         stack += make.conv(layers.Conv2DTranspose, 16, (2, 1), norm)
         last = make.conv(layers.Conv2DTranspose, 1, (2, 1), [])[0]
-        return make.model(self.n_latents, [*stack, last, layers.Activation(output), layers.Flatten()])
+        return make.model(self.n_latents, [*stack, last, layers.Activation(output), layers.Flatten("channels_last")])
 
+    @using_keras()
     def critic(self, seed: int = 0) -> Any:
         """Rows (rows, n_columns) to scores (rows, 1)."""
         make = _Layers(seed)
@@ -48,7 +50,7 @@ class Architecture:
         extras += [lambda: layers.Dropout(self.dropout, seed=make.seed())] * (self.dropout > 0)
         if self.convolutional:
             stack = [layers.Reshape((-1, 2, 1)), *make.conv(layers.Conv2D, 32, (2, 1), extras)]
-            stack += [*make.conv(layers.Conv2D, 64, (2, 1), extras), layers.Flatten()]
+            stack += [*make.conv(layers.Conv2D, 64, (2, 1), extras), layers.Flatten("channels_last")]
         else:
             stack = make.waves(self.width, self.frequency) if self.frequency else make.dense(self.width, extras)
             stack += [*make.dense(self.width, extras), *make.dense(self.width, extras)]
@@ -56,8 +58,8 @@ class Architecture:
 
 
 class _Layers:
-    def __init__(self, seed: int) -> None:
-        self._rng = np.random.default_rng(seed)
+    def __init__(self, seed: int, dtype: str = "float32") -> None:
+        self._rng, self._dtype = np.random.default_rng(seed), dtype
 
     def seed(self) -> int:
         return int(self._rng.integers(2**31))
@@ -75,12 +77,13 @@ class _Layers:
         return [sines, layers.Rescaling(1 / frequency)]
 
     def conv(self, kind: Any, filters: int, strides: tuple[int, int], extras: list[Any]) -> list[Any]:
-        layer = self.seeded(kind, filters, (8, 2), strides, "same", use_bias=kind is layers.Conv2D)
+        options = {"use_bias": kind is layers.Conv2D, "data_format": "channels_last"}
+        layer = self.seeded(kind, filters, (8, 2), strides, "same", **options)
         return [layer, *(extra() for extra in extras), layers.LeakyReLU(0.2)]
 
-    @staticmethod
-    def model(n_inputs: int, stack: list[Any]) -> Any:
-        x = inputs = keras.Input((n_inputs,), dtype="float32")
+    def model(self, n_inputs: int, stack: list[Any]) -> Any:
+        x = inputs = keras.Input((n_inputs,), dtype=self._dtype)
         for layer in stack:
+            layer.dtype_policy = self._dtype  # Whatever precision the user has chosen for their own networks.
             x = layer(x)
         return keras.Model(inputs, x)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from morgan.training.backend import tf
+from morgan.training.backend import on_cpu, tf
 
 Tensor = Any
 Batch = dict[str, Any]
@@ -34,12 +34,14 @@ class Driver:
         self, state: Any, draw: Callable[[np.ndarray], Batch], n_steps: int
     ) -> Iterator[tuple[int, Any, np.ndarray]]:
         """Yield (steps done, state, mean losses) after each chunk. `draw` makes batches for given step numbers."""
-        state = tf.nest.map_structure(tf.constant, state)
+        with on_cpu():
+            state = tf.nest.map_structure(tf.constant, state)
         for start in range(0, n_steps, CHUNK):
             count = min(CHUNK, n_steps - start)
             numbers = np.arange(start + 1, start + CHUNK + 1, dtype=np.float32)
-            batches = {name: tf.constant(np.asarray(values, np.float32)) for name, values in draw(numbers).items()}
-            state, total = self._chunk(state, batches, tf.constant(count))
+            with on_cpu():  # Not around the yield, where it would govern the caller's own work.
+                batches = {name: tf.constant(np.asarray(values, np.float32)) for name, values in draw(numbers).items()}
+                state, total = self._chunk(state, batches, tf.constant(count))
             if not np.isfinite(total).all():
                 raise FloatingPointError("Training diverged. Try a lower learning rate.")
             yield start + count, state, total.numpy() / count
