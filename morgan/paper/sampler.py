@@ -7,23 +7,31 @@ from typing import Any
 import numpy as np
 
 from morgan.paper import search
+from morgan.paper.bank import Bank
 from morgan.paper.networks import Architecture
 from morgan.tables.matrix import by_pattern
-from morgan.training.backend import tf
+from morgan.training.backend import on_cpu, tf, using_keras
 
 ATTEMPTS = 4
+_BANKS_KEPT = 8  # One for each set of known columns, of up to 20 MB.
 
 
 class Sampler:
     """Works on the networks' scale. Targets are (draws, columns) with NaN for unknown."""
 
+    @using_keras()
     def __init__(self, architecture: Architecture, weights: list[np.ndarray]) -> None:
         self.architecture, self.network = architecture, architecture.generator()
         self.network.set_weights(weights)
-        forward = tf.function(self.network, autograph=False, jit_compile=not architecture.convolutional)
-        self._forward = cache(lambda size: forward.get_concrete_function(tf.TensorSpec((size, architecture.n_latents))))
-        self._cells = lru_cache(16)(self._sort_bank)
+        self._function = tf.function(self.network, autograph=False, jit_compile=not architecture.convolutional)
+        self._forward = cache(self._trace)
+        self._bank = lru_cache(_BANKS_KEPT)(self._make_bank)
 
+    @using_keras()
+    def _trace(self, size: int) -> Callable[..., Any]:
+        return self._function.get_concrete_function(tf.TensorSpec((size, self.architecture.n_latents)))
+
+    @on_cpu()
     def generate(self, latents: np.ndarray) -> np.ndarray:
         """G(α), in blocks of three fixed sizes, so that no query compiles it again."""
         blocks, start = [], 0
@@ -37,17 +45,23 @@ class Sampler:
 
     @cached_property
     def algorithm_1(self) -> Callable[..., Any]:
-        return search.compile_algorithm_1(self.network)
+        # Where a latent slides along a kink of the generator, rounding decides the side from which its next step
+        # comes. In single precision, that sends about one draw in fifty elsewhere on another processor.
+        with using_keras():
+            precise = self.architecture.generator(dtype="float64")
+            precise.set_weights([weight.astype(float) for weight in self.network.get_weights()])
+        return search.compile_algorithm_1(precise)
 
     @cached_property
-    def _bank(self) -> tuple[np.ndarray, np.ndarray]:
+    def _random_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """The bank's latents, and the rows that they generate."""
         size = 2**15 if self.architecture.convolutional else 2**18
         latents = np.random.default_rng(0).standard_normal((size, self.architecture.n_latents), np.float32)
         return latents, self.generate(latents)
 
-    def _sort_bank(self, columns: tuple[int, ...]) -> search.Cells:
-        latents, rows = self._bank
-        return search.Cells(latents, rows[:, columns])
+    def _make_bank(self, columns: tuple[int, ...]) -> Bank:
+        _, rows = self._random_rows
+        return Bank(rows[:, columns])
 
     def constrain(
         self, targets: np.ndarray, z: np.ndarray, tolerance: float, method: str, iterations: int
@@ -64,7 +78,10 @@ class Sampler:
             if not len(columns):
                 rows[group] = self.generate(latents[group])
             elif method == "algorithm-1":
-                found = self.algorithm_1(latents[group], targets[group], np.float32(iterations))
+                with using_keras():
+                    found = self.algorithm_1(
+                        latents[group].astype(float), targets[group].astype(float), float(iterations)
+                    )
                 rows[group] = self.generate(found.numpy())
             else:
                 rows[group] = self._from_bank(targets[group], columns, normals[group], tolerance)
@@ -74,8 +91,9 @@ class Sampler:
         """Start near each target and refine. Draws that miss try all their other starts in one batch."""
 
         def refine(goals: np.ndarray, normal: np.ndarray) -> np.ndarray:
-            starts = self._cells(tuple(columns)).pick(goals[:, columns], normal)
-            return search.gauss_newton(self.generate, starts, goals, min(tolerance, 0.03))
+            picked = self._bank(tuple(columns)).pick(goals[:, columns], normal)
+            latents, starts = (part.take(picked, axis=0) for part in self._random_rows)
+            return search.gauss_newton(self.generate, latents, starts, goals, min(tolerance, 0.03))
 
         rows = refine(targets, normals[:, 0])
         missed = np.flatnonzero(search.mismatch(rows, targets) > tolerance)

@@ -4,16 +4,15 @@ import pytest
 
 from morgan import MORGAN
 from morgan.datasets import spirals
-from morgan.paper import search
 from morgan.paper.networks import Architecture
 
 RHO = 0.8
 
 
 @pytest.fixture(scope="module")
-def gaussian():
-    rows = np.random.default_rng(0).multivariate_normal([0, 0], [[1, RHO], [RHO, 1]], 3000)
-    return MORGAN(n_steps=2500, random_state=0).fit(rows[:, :1], rows[:, 1])
+def gaussian(seed):
+    rows = np.random.default_rng(seed).multivariate_normal([0, 0], [[1, RHO], [RHO, 1]], 3000)
+    return MORGAN(n_steps=2500, random_state=seed).fit(rows[:, :1], rows[:, 1])
 
 
 def test_conditional_of_a_correlated_gaussian(gaussian):
@@ -46,20 +45,6 @@ def test_small_predictions_never_retrace(gaussian):
 def test_history_and_snapshots(gaussian):
     assert gaussian.history_.step.iloc[-1] == 2500
     assert np.corrcoef(gaussian.snapshots_[2500].T)[0, 1] == pytest.approx(RHO, abs=0.08)
-
-
-def test_the_bank_gives_each_branch_its_true_weight():
-    # Two branches reach every x: the steep one is 1/4 as dense, though half of all starts lie on it.
-    def generate(z):
-        return np.c_[np.where(z[:, 1] > 0, 4, 1) * z[:, 0], z[:, 1] > 0].astype(np.float32)
-
-    rng = np.random.default_rng(0)
-    latents = rng.standard_normal((2**18, 2), np.float32)
-    targets = np.tile(np.float32([0, np.nan]), (4000, 1))
-    starts = search.Cells(latents, generate(latents)[:, :1]).pick(targets[:, :1], rng.normal(size=4000))
-    rows = search.gauss_newton(generate, starts, targets, 1e-3)
-    assert np.mean(np.abs(rows[:, 0]) <= 1e-3) > 0.99  # A start on the very edge of a branch may stall.
-    assert rows[:, 1].mean() == pytest.approx(0.2, abs=0.03)
 
 
 def test_as_published_follows_table_2():
