@@ -1,27 +1,17 @@
-"""Make nbval compare numbers within a tolerance, and skip chapters whose measured file is unavailable."""
-
-import re
+"""Make nbval allow for rounding, and skip chapters whose measured file is unavailable."""
 
 import pytest
 from nbval.plugin import IPyNbCell
 
-NUMBER = re.compile(r"(-?\d+(?:\.\d+)?)")
+from morgan.publishing import outputs
 
 
 class Output(str):
-    """Text whose decimals may differ by 3%, or by one in the last place, as they do between processors."""
-
     def __eq__(self, other):
-        mine, theirs = NUMBER.split(self), NUMBER.split(other)
-        return mine[::2] == theirs[::2] and all(map(self._close, mine[1::2], theirs[1::2]))
+        return outputs.agree(self, other)
 
     def __ne__(self, other):
         return not self == other
-
-    @staticmethod
-    def _close(a, b):
-        last_place = 10.0 ** -len(a.partition(".")[2])
-        return abs(float(a) - float(b)) <= max(1.01 * last_place, 0.03 * abs(float(a)))
 
 
 IPyNbCell.sanitize = lambda _, value: Output(value) if isinstance(value, str) else value
