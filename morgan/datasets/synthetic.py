@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.random import Generator
 
 Seed = int | Generator | None
+ETA = 0.2  # The usual noise level.
 
 
 @dataclass(frozen=True)
@@ -23,19 +24,33 @@ class Synthetic:
     columns: tuple[str, ...]
     draw_inputs: Callable[[Generator, int, float], np.ndarray]
     draw_output: Callable[[Generator, np.ndarray, float], np.ndarray]
+    most_noise: float = np.inf
 
-    def generate(self, n: int = 500, *, noise: float = 0.2, random_state: Seed = None) -> pd.DataFrame:
-        """Draw `n` rows. `noise` is the η of equation 8; the sine and the helix use it."""
+    def generate(self, n: int = 500, *, noise: float = ETA, random_state: Seed = None) -> pd.DataFrame:
+        """Draw `n` rows.
+
+        `noise` is the η of equation 8. Each set's scatter is in proportion to it, and so is the annulus's width.
+        The distance has no noise, and refuses any other level.
+        """
+        self._check(noise)
         rng = np.random.default_rng(random_state)
         x = self.draw_inputs(rng, n, noise).reshape(n, -1)
         return pd.DataFrame(np.c_[x, self.draw_output(rng, x, noise)], columns=list(self.columns))
 
     def sample(
-        self, X: pd.DataFrame | np.ndarray, n_samples: int = 100, *, noise: float = 0.2, random_state: Seed = None
+        self, X: pd.DataFrame | np.ndarray, n_samples: int = 100, *, noise: float = ETA, random_state: Seed = None
     ) -> np.ndarray:
         """True draws of the output at inputs (rows, inputs), as an array (rows, n_samples, 1)."""
+        self._check(noise)
         x = np.repeat(np.asarray(X, float), n_samples, axis=0)
         return self.draw_output(np.random.default_rng(random_state), x, noise).reshape(-1, n_samples, 1)
+
+    def _check(self, noise: float) -> None:
+        if noise == ETA or 0 <= noise <= self.most_noise:
+            return
+        if not self.most_noise:
+            raise ValueError(f"This data set has no noise, so it cannot be given noise={noise}.")
+        raise ValueError(f"noise should be from 0 to {self.most_noise} for this data set, not {noise}.")
 
 
 def _sine(rng: Generator, x: np.ndarray, noise: float) -> np.ndarray:
@@ -49,20 +64,24 @@ def _hetero_x(t: np.ndarray) -> np.ndarray:
 def _hetero(rng: Generator, x: np.ndarray, noise: float) -> np.ndarray:
     grid = np.linspace(0, 2, 4001)
     t = np.interp(x[:, 0], _hetero_x(grid), grid)
-    return np.exp(t) * np.sin(0.1 * t) + (0.001 + 0.5 * x[:, 0]) * (1 + rng.normal(size=len(x)))
+    return np.exp(t) * np.sin(0.1 * t) + (0.001 + 0.5 * x[:, 0]) * (1 + noise / ETA * rng.normal(size=len(x)))
+
+
+def _hole_radius(noise: float) -> float:
+    return 1 - 2 * noise
 
 
 def _annulus_x(rng: Generator, n: int, noise: float) -> np.ndarray:
-    return np.sqrt(rng.uniform(0.36, 1, n)) * np.cos(rng.uniform(0, 2 * np.pi, n))
+    return np.sqrt(rng.uniform(_hole_radius(noise) ** 2, 1, n)) * np.cos(rng.uniform(0, 2 * np.pi, n))
 
 
 def _annulus(rng: Generator, x: np.ndarray, noise: float) -> np.ndarray:
-    inner, outer = np.sqrt(np.maximum(0.36 - x[:, 0] ** 2, 0)), np.sqrt(1 - x[:, 0] ** 2)
+    inner, outer = np.sqrt(np.maximum(_hole_radius(noise) ** 2 - x[:, 0] ** 2, 0)), np.sqrt(1 - x[:, 0] ** 2)
     return rng.uniform(inner, outer) * rng.choice([-1, 1], len(x))
 
 
 def _lines(rng: Generator, inputs: np.ndarray, noise: float) -> np.ndarray:
-    x, phi = inputs[:, 0], rng.normal(size=len(inputs))
+    x, phi = inputs[:, 0], noise / ETA * rng.normal(size=len(inputs))
     line = np.select([x < 0.4, x < 0.6], [1.2 * x + 0.2 + 0.03 * phi, 0.5 * x + 0.01 * phi], 0.5 + 0.02 * phi)
     return np.where(rng.random(len(x)) < 0.5, np.sin(10 * x) + 0.6 + 0.1 * phi, line)
 
@@ -84,10 +103,10 @@ def _helix(rng: Generator, x: np.ndarray, noise: float) -> np.ndarray:
 SYNTHETIC = {
     "sine": Synthetic(("x", "y"), lambda rng, n, _: rng.uniform(-4, 4, n), _sine),
     "heteroscedastic": Synthetic(("x", "y"), lambda rng, n, _: _hetero_x(rng.uniform(0, 2, n)), _hetero),
-    "annulus": Synthetic(("x", "y"), _annulus_x, _annulus),
+    "annulus": Synthetic(("x", "y"), _annulus_x, _annulus, most_noise=0.5),
     "lines": Synthetic(("x", "y"), lambda rng, n, _: rng.uniform(0, 1, n), _lines),
     "distance": Synthetic(
-        ("x", "y", "h"), lambda rng, n, _: rng.uniform(-4, 4, (n, 2)), lambda _, x, __: np.hypot(*x.T)
+        ("x", "y", "h"), lambda rng, n, _: rng.uniform(-4, 4, (n, 2)), lambda _, x, __: np.hypot(*x.T), most_noise=0
     ),
     "helix": Synthetic(("x", "y", "h"), _helix_xy, _helix),
 }

@@ -1,6 +1,5 @@
 """`morgan reproduce`: run chapters, compare their verdicts with the committed ones, and build the site."""
 
-import ast
 import base64
 import shutil
 import sys
@@ -12,18 +11,13 @@ from typing import Any
 import nbformat
 
 from morgan.datasets import MissingDataError, fetch
-from morgan.publishing import paths, runner, site
+from morgan.publishing import claims, paths, runner, site
+from morgan.publishing.parameters import defaults, parse
 from morgan.tables import atomic
 
 
 def chapters_available() -> list[str]:
     return sorted(path.stem for path in paths.NOTEBOOKS.glob("[0-9]*.ipynb"))
-
-
-def parameter_names(chapter: str) -> set[str]:
-    cells = nbformat.read(paths.NOTEBOOKS / f"{chapter}.ipynb", 4).cells
-    source = next(cell.source for cell in cells if "parameters" in cell.metadata.get("tags", []))
-    return {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)} - {"results_dir"}
 
 
 def missing_data(chapter: str) -> str | None:
@@ -40,10 +34,11 @@ def reproduce(
     chapters: Sequence[str], parameters: dict[str, str], *, retrain: bool, quick: bool, update: bool, out: Path
 ) -> Path:
     """Run `chapters` (all, if none are named) and build the site under `out`. Returns its front page."""
-    settings = {"retrain": retrain, "quick": quick} | {name: _parse(text) for name, text in parameters.items()}
+    options = {"retrain": retrain, "quick": quick}
+    options |= {key: parse(key, parameters[key], False) for key in options if key in parameters}
     if update and (quick or parameters or paths.INSTALLED):
         raise ValueError("--update needs a checkout, and cannot be combined with --quick, --seed or -p.")
-    runs = _plan(chapters, settings)
+    runs = _plan(chapters, options, parameters)
     for part in ("executed", "results"):
         (out / part).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
@@ -59,8 +54,7 @@ def reproduce(
         runs = {name: own | {"results_dir": str(results)} for name, own in runs.items()}
         _note(f"Running {', '.join(runs) or 'no chapter'}.")
         runner.execute(runs, notebooks, lambda name: _note(f"{name}: done"))
-        if retrain and not quick:
-            _compare(results, list(runs))
+        differs = options["retrain"] and not options["quick"] and _report_verdicts(results, list(runs))
         if update:
             _update(runs, notebooks, results)
         for name, own in runs.items():
@@ -70,37 +64,40 @@ def reproduce(
             if changed and not update:
                 site.add_notice(notebooks / f"{name}.ipynb", f"This run changed these parameters: `{changed}`.")
         (staged / "book" / "_verdicts.md").write_text(site.claims_page(results, list(runs)), "utf-8")
-        return site.build(staged, out)
+        front = site.build(staged, out)
+    # Other parameters may rightly give other verdicts, and --update has just adopted the new ones.
+    if differs and not update and not parameters:
+        raise RuntimeError(f"Retraining did not reach all the committed verdicts. This run's book is {front}.")
+    return front
 
 
-def _parse(text: str) -> Any:
-    try:
-        return ast.literal_eval(text.capitalize() if text in ("true", "false") else text)
-    except (ValueError, SyntaxError):
-        return text
-
-
-def _plan(chapters: Sequence[str], settings: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """The settings that each chapter takes."""
+def _plan(chapters: Sequence[str], options: dict[str, bool], texts: dict[str, str]) -> dict[str, dict[str, Any]]:
+    """The settings that each chapter takes. A parameter that would act on none of them is refused."""
     available = chapters_available()
     for name in chapters:
         if name not in available:
             raise ValueError(f"There is no chapter {name!r}. The chapters are {', '.join(available)}.")
-    accepted = {name: parameter_names(name) for name in chapters or available}
-    valid = set.union(*accepted.values())
-    for name in settings:
-        if name not in valid:
-            raise ValueError(f"There is no parameter {name!r}. The parameters are {', '.join(sorted(valid))}.")
-    return {name: {key: value for key, value in settings.items() if key in own} for name, own in accepted.items()}
+    accepted = {name: defaults(name) for name in chapters or available}
+    valid = {key for own in accepted.values() for key in own} - {"results_dir"}
+    for key in texts:
+        if key not in valid:
+            raise ValueError(f"There is no parameter {key!r}. The parameters are {', '.join(sorted(valid))}.")
+    if options["quick"] and "steps" in texts:
+        raise ValueError("--quick sets the number of steps itself, so it cannot be combined with -p steps.")
+    return {
+        name: options | {key: parse(key, text, own[key]) for key, text in texts.items() if key in own}
+        for name, own in accepted.items()
+    }
 
 
-def _compare(results: Path, chapters: list[str]) -> None:
-    committed = site.verdicts(paths.RESULTS).set_index("metric").verdict
-    reached = site.verdicts(results).query("chapter in @chapters").set_index("metric").verdict
-    differing = reached[reached != committed.reindex(reached.index)]
-    _note(f"Retraining reached {len(reached) - len(differing)} of the {len(reached)} committed verdicts.")
-    for claim, verdict in differing.items():
-        _note(f"  {claim} Committed: {committed.get(claim, 'none')}. Now: {verdict}.")
+def _report_verdicts(results: Path, chapters: list[str]) -> bool:
+    """Say how the verdicts of a retrained run compare with the committed ones. Returns whether any differs."""
+    differing = claims.differences(results, chapters, evidence=False)
+    total = site.verdicts(paths.RESULTS).chapter.isin(chapters).sum()
+    _note(f"Retraining reached {total - len(differing)} of the {total} committed verdicts.")
+    for line in differing:
+        _note(f"  {line}")
+    return bool(differing)
 
 
 def _update(runs: dict[str, dict[str, Any]], notebooks: Path, results: Path) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import sys
 import time
 from collections.abc import Callable
@@ -16,6 +15,16 @@ import psutil
 
 from morgan.publishing import paths
 
+# papermill's own command would read the parameters as YAML, in which JSON's 1e-05 is text.
+_PAPERMILL = """
+import json, sys, papermill
+papermill.execute_notebook(sys.argv[1], sys.argv[2], json.loads(sys.argv[3]), progress_bar=False)
+"""
+_VARIABLES = {
+    "PYTHONSAFEPATH": "1",  # A user's own random.py or pandas.py must not be imported.
+    "CUDA_VISIBLE_DEVICES": "-1",  # Chapters train on the CPU, so they need not take any of a GPU's memory.
+}
+
 
 class ChapterError(RuntimeError):
     """A notebook's cell failed. `cause` is that cell's own message."""
@@ -25,16 +34,18 @@ class ChapterError(RuntimeError):
         self.cause = cause
 
 
+def is_timed(chapter: str) -> bool:
+    return "timing" in chapter
+
+
 def execute(runs: dict[str, dict[str, Any]], folder: Path, on_done: Callable[[str], None] = lambda _: None) -> None:
     """Run each chapter with its parameters, into `folder`. Stops at the first failure."""
-    waiting = list(runs)
+    # Timings are only worth having from an otherwise idle machine, so that chapter runs last and alone.
+    waiting = sorted(runs, key=is_timed)
     running: dict[str, psutil.Popen] = {}
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         while waiting or running:
-            # Timings are only worth having from an otherwise idle machine, so that chapter runs last and alone.
-            waiting.sort(key=lambda name: "timing" in name)
-            if waiting and len(running) < (1 if "timing" in waiting[0] else min(os.cpu_count() or 1, 4)):
+            if waiting and len(running) < (1 if is_timed(waiting[0]) else min(os.cpu_count() or 1, 4)):
                 name = waiting.pop(0)
                 running[name] = _start(name, runs[name], folder)
                 continue
@@ -50,14 +61,11 @@ def execute(runs: dict[str, dict[str, Any]], folder: Path, on_done: Callable[[st
                 for member in [process, *process.children(recursive=True)]:
                     member.kill()
             process.wait()
-        signal.signal(signal.SIGTERM, previous)
 
 
 def _start(name: str, parameters: dict[str, Any], folder: Path) -> psutil.Popen:
     files = [paths.NOTEBOOKS / f"{name}.ipynb", folder / f"{name}.ipynb"]
-    settings = json.dumps(parameters, ensure_ascii=False)
-    command = [sys.executable, "-m", "papermill", *files, "--no-progress-bar", "-y", settings]
-    environment = os.environ | {"PYTHONSAFEPATH": "1"}  # A user's own random.py or pandas.py must not be imported.
+    command, environment = [sys.executable, "-c", _PAPERMILL, *files, json.dumps(parameters)], os.environ | _VARIABLES
     with (folder / f"{name}.log").open("wb") as log:
         return psutil.Popen(command, env=environment, stdin=DEVNULL, stdout=log, stderr=log, start_new_session=True)
 

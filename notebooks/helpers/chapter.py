@@ -15,6 +15,9 @@ from threadpoolctl import threadpool_limits
 from helpers import checkpoints, plots
 from helpers.checkpoints import Job
 from morgan import MORGAN, MaskedMORGAN, __version__
+from morgan.datasets import SYNTHETIC
+from morgan.publishing import paths
+from morgan.publishing.parameters import check, defaults
 from morgan.tables import atomic
 
 Key = TypeVar("Key", bound=Hashable)
@@ -50,6 +53,10 @@ class Chapter:
     def __init__(self, name: str, *, retrain: bool, quick: bool, results_dir: str, **parameters: Any) -> None:
         self.name, self.retrain, self.quick, self.results_dir = name, retrain, quick, Path(results_dir)
         self.parameters = parameters | {"quick": quick}
+        # papermill's own command passes any value at all: `-p quick false` is text, which would count as true.
+        expected = defaults(name) if (paths.NOTEBOOKS / f"{name}.ipynb").exists() else {}
+        for key, value in (self.parameters | {"retrain": retrain}).items():
+            check(key, value, expected.get(key))
         self._rows: list[dict[str, Any]] = []
         self._files: set[Path] = set()
         self._sources: set[str] = set()
@@ -113,11 +120,17 @@ class Chapter:
         words = f"<p>{escape(claim)} <strong>{verdict.capitalize()}.</strong></p><p>{escape(f'{measured} {basis}')}</p>"
         display(HTML(f'<div class="verdict {verdict.replace(" ", "-")}">{words}</div>'))
 
+    def _parameters_of(self, metric: str) -> str:
+        """The parameters as JSON. A figure of a set without noise is not labelled with the chapter's noise level."""
+        noise_free = any(not SYNTHETIC[part].most_noise for part in metric.split("/") if part in SYNTHETIC)
+        return json.dumps({key: value for key, value in self.parameters.items() if key != "noise" or not noise_free})
+
     def finish(self) -> None:
         """Write the tidy results table, and the list of model files that the run used."""
         source = " and ".join(sorted(self._sources)) or "computed"
-        shared = {"chapter": self.name, "parameters": json.dumps(self.parameters), "version": __version__}
-        results = pd.DataFrame([row | shared | {"source": source} for row in self._rows], columns=_COLUMNS)
+        shared = {"chapter": self.name, "version": __version__, "source": source}
+        rows = [row | shared | {"parameters": self._parameters_of(row["metric"])} for row in self._rows]
+        results = pd.DataFrame(rows, columns=_COLUMNS)
         self.results_dir.mkdir(parents=True, exist_ok=True)
         with atomic.replacing(self.results_dir / f"{self.name}.csv") as scratch:
             results.to_csv(scratch, index=False, float_format="%.5g")

@@ -17,15 +17,29 @@ HARD = ["heteroscedastic", "annulus", "lines"]
 CONDITION = ["surface_area", "dose", "hours"]
 
 
+def noise_in(name: str, noise: float) -> float:
+    """A chapter's noise level as it applies to one set. The distance is the paper's example without noise."""
+    return noise if SYNTHETIC[name].most_noise else 0.0
+
+
+def require_one_input(name: str) -> None:
+    """Refuse a `dataset` parameter that does not name a synthetic set with one input."""
+    names = [key for key, data in SYNTHETIC.items() if len(data.columns) == 2]
+    if name not in names:
+        raise ValueError(
+            f"dataset should be one of {', '.join(names)}, not {name!r}. For a table of your own, use `morgan report`."
+        )
+
+
 def synthetic_job(model: Any, name: str, rows: int, noise: float, seed: int) -> Job:
     """Train `model` on a synthetic set. The seed makes both the data and the model."""
-    table = SYNTHETIC[name].generate(rows, noise=noise, random_state=seed)
+    table = SYNTHETIC[name].generate(rows, noise=noise_in(name, noise), random_state=seed)
     return Job(model.set_params(random_state=seed), table.iloc[:, :-1], table.iloc[:, -1])
 
 
 def fresh_rows(name: str, rows: int, noise: float) -> pd.DataFrame:
     """Rows of a synthetic set that no model trained on."""
-    return SYNTHETIC[name].generate(rows, noise=noise, random_state=np.random.default_rng([1, 1]))
+    return SYNTHETIC[name].generate(rows, noise=noise_in(name, noise), random_state=np.random.default_rng([1, 1]))
 
 
 def quietly(method: Callable[..., Any], *arguments: Any) -> Any:
@@ -42,7 +56,7 @@ def searching(model: MORGAN, search: str) -> MORGAN:
 def wasserstein(model: Any, job: Job, name: str, noise: float, queries: int = 100) -> float:
     """Conditional W1 from the truth, in training standard deviations: 500 draws at each of `queries` new inputs."""
     X = fresh_rows(name, queries, noise).iloc[:, :-1]
-    truth = SYNTHETIC[name].sample(X, 500, noise=noise, random_state=1)
+    truth = SYNTHETIC[name].sample(X, 500, noise=noise_in(name, noise), random_state=1)
     return metrics.conditional_wasserstein(quietly(model.sample, X, 500), truth) / job.y.std()
 
 

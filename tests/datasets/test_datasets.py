@@ -6,9 +6,10 @@ from scipy import stats
 from morgan import datasets
 
 
-def test_the_annulus_is_uniform():
-    table = datasets.SYNTHETIC["annulus"].generate(5000, random_state=0)
-    assert stats.kstest(table.x**2 + table.y**2, stats.uniform(0.36, 0.64).cdf).pvalue > 1e-3
+@pytest.mark.parametrize(("noise", "hole"), [(0.2, 0.6), (0.4, 0.2)])
+def test_the_annulus_is_uniform(noise, hole):
+    table = datasets.SYNTHETIC["annulus"].generate(5000, noise=noise, random_state=0)
+    assert stats.kstest(table.x**2 + table.y**2, stats.uniform(hole**2, 1 - hole**2).cdf).pvalue > 1e-3
     assert stats.kstest(np.arctan2(table.y, table.x), stats.uniform(-np.pi, 2 * np.pi).cdf).pvalue > 1e-3
 
 
@@ -31,6 +32,26 @@ def test_the_helix_conditional_gives_back_its_definition():
 def test_true_conditionals(name, x, mean, spread):
     draws = datasets.SYNTHETIC[name].sample([x], 40_000, random_state=0)
     assert (draws.mean(), draws.std()) == pytest.approx((mean, spread), abs=0.005)
+
+
+@pytest.mark.parametrize(("name", "x"), [("sine", 1), ("heteroscedastic", 0.5), ("annulus", 0), ("lines", 0.8)])
+def test_noise_scales_each_set_s_scatter(name, x):
+    data = datasets.SYNTHETIC[name]
+    none, usual, double = (data.sample([[x]], 100, noise=noise, random_state=0) for noise in (0, 0.2, 0.4))
+    assert np.abs(usual - none).mean() > 0.01
+    np.testing.assert_allclose(double - none, 2 * (usual - none), atol=1e-9)
+
+
+@pytest.mark.parametrize("name", datasets.SYNTHETIC)
+def test_noise_acts_or_is_refused(name):
+    data = datasets.SYNTHETIC[name]
+    if name == "distance":
+        with pytest.raises(ValueError, match="has no noise"):
+            data.generate(noise=0.4)
+    else:
+        assert not data.generate(noise=0.4, random_state=0).equals(data.generate(random_state=0))
+    with pytest.raises(ValueError, match="noise"):
+        data.sample(np.zeros((1, len(data.columns) - 1)), noise=0.6 if name == "annulus" else -1)
 
 
 def test_a_spiral_is_fixed_by_its_start():

@@ -1,3 +1,4 @@
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import pooch
 import psutil
 import pytest
 
-from morgan.publishing import paths, reproduce, runner
+from morgan.publishing import claims, paths, reproduce, runner, site
 
 
 def test_a_missing_file_publishes_the_committed_chapter(tmp_path, monkeypatch, capsys):
@@ -40,6 +41,70 @@ def test_a_failing_cell_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(paths, "NOTEBOOKS", tmp_path)
     with pytest.raises(runner.ChapterError, match=r"one failed in cell \[2\] \(x / 0\): ZeroDivisionError"):
         runner.execute({"one": {}}, tmp_path / "out")
+
+
+def test_parameters_arrive_with_their_types(tmp_path, monkeypatch):
+    sent = {"a": 0.00001, "b": 1e22, "c": "1e-05", "d": "no", "e": [1, 2e-7], "f": None, "g": False, "h": 'µ "𝛼" \\'}
+    write_chapter(tmp_path, f"print(ascii([{', '.join(sent)}]))")
+    monkeypatch.setattr(paths, "NOTEBOOKS", tmp_path)
+    runner.execute({"one": sent}, tmp_path / "out")
+    printed = nbformat.read(tmp_path / "out" / "one.ipynb", 4).cells[-1].outputs[0].text
+    assert printed.strip() == ascii(list(sent.values()))
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"dataset": "x.csv"}, "dataset should be one of sine, .*not 'x.csv'.*morgan report"),
+        ({"steps": "many"}, "steps should be a whole number, not 'many'"),
+        ({"steps": "5", "quick": "true"}, "cannot be combined with -p steps"),
+        ({"results_dir": "here"}, "There is no parameter 'results_dir'"),
+    ],
+)
+def test_a_parameter_that_cannot_act_is_refused(parameters, message, tmp_path):
+    with pytest.raises((ValueError, runner.ChapterError), match=message):
+        reproduce.reproduce(["02_wgan_gp"], parameters, retrain=False, quick=False, update=False, out=tmp_path)
+
+
+def altered_results(folder, chapter, column, value):
+    """The committed results, but for one cell of a chapter's last claim."""
+    shutil.copytree(paths.RESULTS, folder, dirs_exist_ok=True)
+    table = pd.read_csv(folder / f"{chapter}.csv", dtype=str)
+    table.loc[table.verdict.last_valid_index(), column] = value
+    table.to_csv(folder / f"{chapter}.csv", index=False)
+
+
+@pytest.mark.parametrize(
+    ("chapter", "column", "value", "differs"),
+    [
+        ("07_silver", "measured", "Other figures.", True),
+        ("07_silver", "verdict", "does not hold", True),
+        ("07_silver", "verdict", None, True),
+        ("08_timing", "measured", "Other timings.", False),
+        ("08_timing", "verdict", "does not hold", True),
+    ],
+)
+def test_built_claims_must_equal_the_committed_ones_apart_from_timings(chapter, column, value, differs, tmp_path):
+    assert "holds no results" in claims.main(tmp_path)
+    altered_results(tmp_path, chapter, column, value)
+    assert bool(claims.main(tmp_path)) == differs
+
+
+def test_retraining_fails_only_if_a_verdict_differs(tmp_path, monkeypatch, capsys):
+    def retrain(column, value, **parameters):
+        def execute(runs, folder, on_done):
+            altered_results(folder / "results", "04_confidence", column, value)
+
+        monkeypatch.setattr(runner, "execute", execute)
+        reproduce.reproduce(["04_confidence"], parameters, retrain=True, quick=False, update=False, out=tmp_path)
+
+    monkeypatch.setattr(site, "build", lambda staged, out: out)
+    retrain("measured", "Other figures.")
+    assert "reached 3 of the 3" in capsys.readouterr().err
+    with pytest.raises(RuntimeError, match="did not reach all the committed verdicts"):
+        retrain("verdict", "does not hold")
+    assert "reached 2 of the 3" in capsys.readouterr().err
+    retrain("verdict", "does not hold", seed="1")
 
 
 def test_ctrl_c_leaves_no_kernel(tmp_path):
