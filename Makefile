@@ -1,8 +1,9 @@
-# Both targets install what they need into this folder the first time, and then work offline.
+# Each target installs what it needs into this folder the first time, and then works offline.
+# To run one as if on an older processor: .venv/bin/python -m morgan.publishing.imitate make test
 PYTHON ?= python3
 UV := .tools/bin/uv
 
-.PHONY: book test lint
+.PHONY: book test lint install
 
 book: .venv/.synced
 	.venv/bin/morgan reproduce
@@ -14,6 +15,8 @@ lint: .venv/.synced
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+install: .venv/.synced
 
 .venv/.synced: pyproject.toml uv.lock | $(UV)
 	$(UV) sync --locked --python $(PYTHON)

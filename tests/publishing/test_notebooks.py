@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import morgan
-from helpers import studies
+from helpers import checkpoints, studies
 from morgan.paper.model import MORGAN
 from morgan.publishing import paths, runner, site
 
@@ -34,6 +34,25 @@ def test_untrained_weights_fail_nbval(tmp_path):
         nbformat.read(paths.NOTEBOOKS / "04_confidence.ipynb", 4), tmp_path, MORGAN_CHECKPOINTS=str(path.parent)
     )
     assert done.returncode == 1 and "Cell outputs differ" in done.stdout and "strays" in done.stdout
+
+
+def test_training_from_nothing_reaches_a_committed_verdict(seed, tmp_path, monkeypatch):
+    """Checkpoints outlive the code that made them, so nbval alone would pass with broken training."""
+    monkeypatch.setenv("MORGAN_CACHE", str(tmp_path))
+    gan, gpr = (studies.synthetic_job(model, "annulus", 500, 0.2, seed) for model in (MORGAN(), morgan.GPR(ard=False)))
+    model, _, source = checkpoints.obtain(gan, retrain=True)
+    ratio = studies.wasserstein(model, gan, "annulus", 0.2) / studies.wasserstein(gpr.train(), gpr, "annulus", 0.2)
+    assert source == "trained" and ratio < 0.75  # As chapter 3 asks.
+    verdicts = site.verdicts(paths.RESULTS).set_index("metric").verdict
+    assert verdicts["The GAN beats GPR on the annulus."] == "holds with changes"
+
+
+@pytest.mark.parametrize(("committed", "passes"), [("0.996 for 2 of 3", True), ("0.995 for 1 of 3", False)])
+def test_nbval_uses_our_comparison(committed, passes, tmp_path):
+    output = nbformat.v4.new_output("stream", name="stdout", text=f"{committed}\n")
+    cell = nbformat.v4.new_code_cell("print('0.995 for 2 of 3')", execution_count=1, outputs=[output])
+    done = nbval(nbformat.v4.new_notebook(cells=[cell]), tmp_path)
+    assert (done.returncode == 0, "Cell outputs differ" in done.stdout) == (passes, not passes)
 
 
 def test_a_notebook_without_outputs_fails_nbval(tmp_path):
