@@ -1,1 +1,18 @@
-"""`MaskedMORGAN`: a generator that is told which columns are known. It builds on `core` and `training`."""
+"""`MaskedMORGAN`: a generator that is told which columns are known. It builds on `core` and `training`.
+
+Where to find each idea of chapter 9:
+
+| Idea | File |
+|---|---|
+| The estimator, and which members answer a row | `model` |
+| The generator: gates, bins, heads and the mixing of noise | `generator`, with its sizes in `layout` |
+| Random masks | `questions` |
+| The energy score and the log score | `scoring` |
+| The WGAN-GP critic | `critic` |
+| One update of both networks | `step` |
+| Rates, warm-up, Muon, stopping, and every other choice of training | `recipe` |
+| One member, stopped on its held-out rows | `member` |
+| The pilots' race, and the ensembles | `ensemble` |
+| Pooling the members' draws | `drawing` |
+| Stretching them until their intervals hold | `calibration` |
+"""

@@ -1,164 +1,157 @@
-"""The generator G(z, x·m, m) and its scoring rule.
+"""The generator G(z, x·m, m).
 
-A trunk reads the known cells once for each row. It gives several heads a weight, label probabilities,
+A *trunk* reads the known cells once for each row. It gives several *heads* a probability, label probabilities,
 a location and a spread. A small network then turns noise into a deviation for each head, so a further
 draw costs little. Arrays keep rows last, which lets element-wise work vectorise however few the columns.
 
 `xp` is NumPy for drawing and TensorFlow's equivalents for training, so that this is written once.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from morgan.tables.matrix import one_hot, owners
+from morgan.masked.layout import Layout
 
 Array = Any
 Weights = dict[str, Array]
 
-
-@dataclass(frozen=True)
-class Layout:
-    """The sizes of a generator. `sizes` is each column's number of labels, 0 for a numeric column."""
-
-    sizes: tuple[int, ...]
-    width: int = 64
-    depth: int = 3
-    heads: int = 4
-    latents: int = 6
-    noise_width: int = 32
-    bins: int = 16
-
-    @cached_property
-    def numeric(self) -> np.ndarray:
-        return np.flatnonzero(np.equal(self.sizes, 0))
-
-    @cached_property
-    def owner(self) -> np.ndarray:
-        return owners(self.sizes)
-
-    @cached_property
-    def same_column(self) -> np.ndarray:
-        """(labels, labels): 1 where two labels belong to one column."""
-        owner = self.owner[len(self.numeric) :]
-        return (owner[:, None] == owner).astype(np.float32)
-
-    @property
-    def n_numbers(self) -> int:
-        return len(self.numeric)
-
-    @property
-    def n_labels(self) -> int:
-        return sum(self.sizes)
-
-    def spread_out(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """One-hot values and their 0/1 mask, each (numbers + labels, rows)."""
-        return one_hot(matrix, self.sizes).T, (~np.isnan(matrix[:, self.owner])).T.astype(matrix.dtype)
+_LARGEST_INPUT = 8.0  # In standard deviations. The trunk sees anything further out as this.
+_OPEN_GATES = 8  # The gates are scaled as if this many were fully open, so that a wide table is no louder.
+_LARGEST_LOGIT = 12.0  # Labels' logits level off here, so that their exponentials cannot overflow.
+_FIRST_LOG_SPREAD = -0.7  # An untrained head has a spread of about half a standard deviation,
+_LARGEST_LOG_SPREAD = 1.5  # and no head has more than about four and a half.
 
 
 class Heads(NamedTuple):
-    log_weights: Array  # (heads, rows)
-    log_labels: Array  # (heads, labels, rows)
+    """What the trunk makes of each row. The axes of length 1 are for draws."""
+
+    log_chances: Array  # (heads, rows): the log probability of each head.
+    log_labels: Array  # (heads, labels, rows): the log probability of each label, within its column.
     location: Array  # (heads, numbers, 1, rows)
     spread: Array  # (heads, numbers, 1, rows)
-    context: Array  # (noise_width, 1, rows)
+    context: Array  # (noise_width, 1, rows): what the noise's layer is told about the row.
+
+
+def hidden_layers(layout: Layout) -> list[str]:
+    """The names of the trunk's residual layers, in order."""
+    return [f"hidden{number}" for number in range(1, layout.depth)]
+
+
+def _head_sizes(layout: Layout) -> list[int]:
+    """How many of the trunk's outputs go to each field of `Heads`."""
+    numbers = layout.heads * layout.n_numbers
+    return [layout.heads, layout.heads * layout.n_labels, numbers, numbers, layout.noise_width]
 
 
 def initial_weights(layout: Layout, rng: np.random.Generator) -> Weights:
-    n, c, k, w, h = layout.n_numbers, layout.n_labels, layout.heads, layout.width, layout.noise_width
-    # Name: (rows, columns, gain).
-    shapes = {"in": (w, 2 * n + c, 1.0), "bins": (w, n * layout.bins, 0.0), "line": (n, n + c, 0.0)}
-    shapes |= {f"hidden{i}": (w, w, 1.0) for i in range(1, layout.depth)}
-    shapes |= {"out": (k * (1 + c + 2 * n) + h, w, 0.1), "noise": (h, layout.latents + c, 1.0)}
-    shapes |= {"deviation": (k * n, h, 0.3)}
-    weights = {name: gain * rng.normal(size=(a, b)) / np.sqrt(max(b, 1)) for name, (a, b, gain) in shapes.items()}
-    weights |= {f"{name}_bias": np.zeros((shapes[name][0], 1)) for name in shapes if name.startswith(("in", "h", "o"))}
-    weights["in_bias"] += 0.5 * rng.normal(size=(w, 1))
-    weights["out_bias"][k : k + k * (c + n)] = 0.15 * rng.normal(size=(k * (c + n), 1))
+    """Untrained weights. Each matrix is (outputs, inputs), and each bias (outputs, 1)."""
+
+    def matrix(outputs: int, inputs: int, gain: float) -> np.ndarray:
+        return gain * rng.normal(size=(outputs, inputs)) / np.sqrt(max(inputs, 1))
+
+    width, n_numbers = layout.width, layout.n_numbers
+    weights = {
+        "in": matrix(width, layout.n_features + n_numbers, gain=1),
+        # The bins and the straight line start switched off, and the heads start nearly blind to the row.
+        "bins": matrix(width, n_numbers * layout.bins, gain=0),
+        "line": matrix(n_numbers, layout.n_features, gain=0),
+        **{name: matrix(width, width, gain=1) for name in hidden_layers(layout)},
+        "out": matrix(sum(_head_sizes(layout)), width, gain=0.1),
+        "noise": matrix(layout.noise_width, layout.latents + layout.n_labels, gain=1),
+        "deviation": matrix(layout.heads * n_numbers, layout.noise_width, gain=0.3),
+    }
+    weights |= {f"{name}_bias": np.zeros((len(weights[name]), 1)) for name in ("in", *hidden_layers(layout), "out")}
+    weights["in_bias"] += 0.5 * rng.normal(size=(width, 1))  # So that the units bend in different places.
+    # Heads that start with the same labels and locations would never part.
+    labels_and_locations = weights["out_bias"][layout.heads : layout.heads * (1 + layout.n_features)]
+    labels_and_locations += 0.15 * rng.normal(size=labels_and_locations.shape)
     # Correlation through `deviation` alone starts at a saddle point, and small tables stop before leaving it.
-    weights["mixing"] = np.eye(n)
+    weights["mixing"] = np.eye(n_numbers)
     # Weight decay closes the gate of a column that does not help, before the trunk can overfit to it.
-    weights["gate"] = np.full((n + c, 1), 0.5)
+    weights["gate"] = np.full((layout.n_features, 1), 0.5)
     return {name: array.astype(np.float32) for name, array in weights.items()}
 
 
-def silu(xp: Any, x: Array) -> Array:
-    half = 0.5 * x
+def quantile_bins(layout: Layout, rows: np.ndarray) -> Weights:
+    """The untrained part of the weights: bins between the quantiles of `rows` (rows, columns).
+
+    `edges` holds the middle of each bin and `slopes` one over its width, both (numbers, bins, 1).
+    """
+    narrowest = 1e-4  # A bin between tied values has no width, and is switched off.
+    numbers = rows[:, layout.numeric]
+    numbers[:, np.isnan(numbers).all(0)] = 0
+    edges = np.nanquantile(numbers, np.linspace(0, 1, layout.bins + 1), axis=0).reshape(layout.bins + 1, -1)
+    edges = edges.T[:, :, None].astype(np.float32)
+    widths = np.diff(edges, axis=1)
+    return {"edges": edges[:, 1:] - widths / 2, "slopes": (widths > narrowest) / np.maximum(widths, narrowest)}
+
+
+def log_sum_exp(xp: Any, logs: Array) -> Array:
+    """The logarithm of the sum of exponentials, over the first axis."""
+    top = xp.max(logs, axis=0)
+    return top + xp.log(xp.sum(xp.exp(logs - top), axis=0))
+
+
+def _silu(xp: Any, values: Array) -> Array:
+    half = 0.5 * values
     return half * (1 + xp.tanh(half))
 
 
-def _log_sum_exp(xp: Any, x: Array) -> Array:
-    top = xp.max(x, axis=0)
-    return top + xp.log(xp.sum(xp.exp(x - top), axis=0))
+def trunk(xp: Any, layout: Layout, weights: Weights, values: Array, known: Array) -> Heads:
+    """Read the known cells. `values` and its 0/1 mask `known` are (features, rows)."""
+    given, ramps = _gated_inputs(xp, layout, weights, values, known)
+    unknown_numbers = known[: layout.n_numbers] - 1
+    hidden = weights["in"] @ xp.concat([given, unknown_numbers], axis=0) + weights["bins"] @ ramps
+    hidden = _silu(xp, hidden + weights["in_bias"])
+    for name in hidden_layers(layout):
+        hidden = hidden + _silu(xp, weights[name] @ hidden + weights[f"{name}_bias"])
+    return _heads(xp, layout, weights["out"] @ hidden + weights["out_bias"], weights["line"] @ given)
 
 
-def trunk(xp: Any, layout: Layout, w: Weights, values: Array, known: Array) -> Heads:
-    """Read the known cells. `w` also holds the bins' `edges` and `slopes`, which are not trained."""
-    n, c, k, rows = layout.n_numbers, layout.n_labels, layout.heads, values.shape[1]
-    given = xp.clip(values, -8.0, 8.0) * known
-    ramps = xp.clip((given[:n, None] - w["edges"]) * w["slopes"], -0.5, 0.5) * known[:n, None]
-    gate = w["gate"] * min(8, n + c) ** 0.5 / xp.sqrt(xp.sum(xp.square(w["gate"])))
-    given, ramps = given * gate, ramps * gate[:n, None]
-    h = w["in"] @ xp.concat([given, known[:n] - 1], axis=0) + w["bins"] @ xp.reshape(ramps, (n * layout.bins, rows))
-    h = silu(xp, h + w["in_bias"])
-    for i in range(1, layout.depth):
-        h = h + silu(xp, w[f"hidden{i}"] @ h + w[f"hidden{i}_bias"])
-    logits, labels, location, spread, context = xp.split(
-        w["out"] @ h + w["out_bias"], np.cumsum([k, k * c, k * n, k * n])
-    )
-    labels = xp.reshape(labels, (k, c, rows))
-    if c:
-        labels = 12 * xp.tanh(labels / 6)
+def _gated_inputs(xp: Any, layout: Layout, weights: Weights, values: Array, known: Array) -> tuple[Array, Array]:
+    """The known values (features, rows) and how far each has climbed each bin (numbers × bins, rows), both gated."""
+    n_numbers = layout.n_numbers
+    given = xp.clip(values, -_LARGEST_INPUT, _LARGEST_INPUT) * known
+    ramps = (given[:n_numbers, None] - weights["edges"]) * weights["slopes"]
+    ramps = xp.clip(ramps, -0.5, 0.5) * known[:n_numbers, None]
+    gate = weights["gate"] * min(_OPEN_GATES, layout.n_features) ** 0.5 / xp.sqrt(xp.sum(xp.square(weights["gate"])))
+    return given * gate, xp.reshape(ramps * gate[:n_numbers, None], (n_numbers * layout.bins, values.shape[1]))
+
+
+def _heads(xp: Any, layout: Layout, outputs: Array, line: Array) -> Heads:
+    """Share out the trunk's `outputs`. `line` (numbers, rows) is the straight-line part of every head's location."""
+    n_rows = outputs.shape[1]
+    logits, labels, location, log_spread, context = xp.split(outputs, np.cumsum(_head_sizes(layout)[:-1]))
+    labels = xp.reshape(labels, (layout.heads, layout.n_labels, n_rows))
+    if layout.n_labels:
+        labels = _LARGEST_LOGIT * xp.tanh(labels / (_LARGEST_LOGIT / 2))
         labels -= xp.log(layout.same_column @ xp.exp(labels))
+    shape = (layout.heads, layout.n_numbers, 1, n_rows)
     return Heads(
-        logits - _log_sum_exp(xp, logits),
-        labels,
-        xp.reshape(location, (k, n, 1, rows)) + (w["line"] @ given)[:, None],
-        xp.exp(xp.minimum(xp.reshape(spread, (k, n, 1, rows)) - 0.7, 1.5)),
-        context[:, None],
+        log_chances=logits - log_sum_exp(xp, logits),
+        log_labels=labels,
+        location=xp.reshape(location, shape) + line[:, None],
+        spread=xp.exp(xp.minimum(xp.reshape(log_spread, shape) + _FIRST_LOG_SPREAD, _LARGEST_LOG_SPREAD)),
+        context=context[:, None],
     )
 
 
-def draw_numbers(xp: Any, layout: Layout, w: Weights, heads: Heads, labels: Array, z: Array) -> Array:
-    """Each head's draws (heads, numbers, draws, rows), given `labels` and noise (latents + numbers, draws, rows)."""
-    latent, own = z[: layout.latents], z[layout.latents :]
+def draw_numbers(xp: Any, layout: Layout, weights: Weights, heads: Heads, labels: Array, noise: Array) -> Array:
+    """Every head's draws (heads, numbers, draws, rows).
 
-    def times(matrix: Array, x: Array) -> Array:
-        return xp.reshape(
-            matrix @ xp.reshape(x, (x.shape[0], x.shape[1] * x.shape[2])), (matrix.shape[0], *x.shape[1:])
-        )
-
-    hidden = heads.context + times(w["noise"][:, : layout.latents], latent)
-    if layout.n_labels:
-        hidden += times(w["noise"][:, layout.latents :], labels)
-    deviation = times(w["deviation"], xp.maximum(hidden, 0.0))
-    deviation = xp.reshape(deviation, (layout.heads, own.shape[0], *deviation.shape[1:]))
-    return heads.location + heads.spread * (deviation + times(w["mixing"], own))
-
-
-def score(
-    xp: Any, layout: Layout, w: Weights, heads: Heads, values: Array, asked: Array, z: Array
-) -> tuple[Array, Array, Array]:
-    """A proper score for each row on its `asked` cells: the labels' log score plus the numbers' energy score.
-
-    The numbers are drawn given the true labels, so the two parts score p(labels) p(numbers | labels).
-    Also returns the heads' weights (heads, rows) and their first draws (heads, numbers, rows).
+    `labels` (labels, draws, rows) marks the labels that were drawn. `noise` is (latents + numbers, draws, rows):
+    first the latents, which a layer bends into any shape, and then Gaussian noise, which `mixing` correlates.
     """
-    n, labels = layout.n_numbers, values[layout.n_numbers :] * asked[layout.n_numbers :]
-    log_weights, log_score = heads.log_weights, 0.0
+
+    def times(matrix: Array, block: Array) -> Array:
+        inputs, n_draws, n_rows = block.shape
+        return xp.reshape(matrix @ xp.reshape(block, (inputs, n_draws * n_rows)), (matrix.shape[0], n_draws, n_rows))
+
+    latents, gaussian = noise[: layout.latents], noise[layout.latents :]
+    hidden = heads.context + times(weights["noise"][:, : layout.latents], latents)
     if layout.n_labels:
-        joint = log_weights + xp.sum(heads.log_labels * labels, axis=1)
-        log_score = -_log_sum_exp(xp, joint)
-        log_weights = joint + log_score
-    weights = xp.exp(log_weights)
-    draws = draw_numbers(xp, layout, w, heads, labels[:, None], z)
-    first, second = draws[:, :, 0], draws[:, :, 1]
-
-    def distance(a: Array, b: Array) -> Array:
-        return xp.sqrt(xp.sum(xp.square(a - b) * asked[:n], axis=-2) + 1e-8)
-
-    miss = xp.sum(weights * (distance(first, values[:n]) + distance(second, values[:n])), axis=0)
-    apart = xp.sum(weights[:, None] * weights * distance(first[:, None], second), axis=(0, 1))
-    return (miss - apart) / 2 + 0.3 * log_score, weights, first
+        hidden += times(weights["noise"][:, layout.latents :], labels)
+    deviation = times(weights["deviation"], xp.maximum(hidden, 0.0))
+    deviation = xp.reshape(deviation, (layout.heads, gaussian.shape[0], *deviation.shape[1:]))
+    return heads.location + heads.spread * (deviation + times(weights["mixing"], gaussian))

@@ -7,8 +7,10 @@ from morgan.core import noise, typicality
 from morgan.core.estimator import State, settings
 from morgan.core.joint import JointModel
 from morgan.masked import calibration, drawing
-from morgan.masked.generator import Layout, Weights
+from morgan.masked.generator import Weights
+from morgan.masked.layout import Layout
 from morgan.masked.questions import Questions
+from morgan.masked.recipe import Recipe
 from morgan.tables.folds import assign_folds
 from morgan.tables.schema import Schema
 
@@ -43,33 +45,43 @@ class MaskedMORGAN(JointModel):
     _takes_blanks = True
 
     def _train(self, schema: Schema, matrix: np.ndarray, groups: ArrayLike | None, rng: np.random.Generator) -> State:
-        from morgan.masked.ensemble import Trainer
-
-        rows, numbers = len(matrix), schema.sizes.count(0)
-        folds = assign_folds(matrix, groups, int(rng.integers(2**31)), int(np.clip(np.sqrt(rows) / 4, 5, 50)))
-        sizes = {
-            "width": 64 if rows < 3000 else 96 if rows < 30_000 else 128,
-            "heads": 8 if numbers <= 4 else 4,
-            "bins": int(np.clip((128 if rows < 3000 else 192) // max(numbers, 1), 2, 16 if rows < 3000 else 48)),
-        }
-        layout = Layout(schema.sizes, **sizes)
-        questions = Questions(layout, matrix, schema.is_input if schema.n_outputs else None)
-        trainer = Trainer(questions, folds, self.n_steps, self.score_weight, self.critic_weight, self.verbose)
-        ensembles = trainer.ensembles(self.n_members, rng)
-
-        state: State = {"layout": {name: np.array(size) for name, size in sizes.items()}, "calibration": {}}
+        policy = Recipe(len(matrix), self.n_steps, self.score_weight, self.critic_weight)
+        folds = assign_folds(matrix, groups, int(rng.integers(2**31)), policy.n_folds)
+        layout = policy.layout(schema.sizes)
+        ensembles = self._train_members(schema, policy, Questions(layout, matrix, None), folds, rng)
+        state: State = {"layout": {name: np.array(getattr(layout, name)) for name in ("width", "heads", "bins")}}
+        state["calibration"] = {}
         for role, members in ensembles.items():
             state[role] = {name: np.stack([member.weights[name] for member in members]) for name in members[0].weights}
-            held_out = [(member.weights, matrix[member.held[:300]]) for member in members]
-            state["calibration"][role] = calibration.fit(schema, layout, held_out, role == "main", rng)
+            held_out = [(member.weights, matrix[member.held_out]) for member in members]
+            wanted = schema.outputs if role == "main" else np.arange(len(layout.sizes))
+            shown = schema.is_input if role == "main" else np.array(0.85)
+            factors = calibration.fit(layout, held_out, shown, wanted, rng)
+            factors[:, [bool(getattr(schema.columns[i], "levels", None)) for i in layout.numeric]] = 1
+            state["calibration"][role] = factors
         history = np.array([row for members in ensembles.values() for member in members for row in member.history]).T
         state["history"] = dict(zip(("member", "step", "score", "wasserstein", "held_out"), history, strict=True))
 
-        sample = rng.permutation(rows)[:5000]
+        sample = rng.permutation(len(matrix))[:5000]
         gaps, general = matrix[sample], [member.weights for member in ensembles["general"]]
         guesses = drawing.pooled(layout, general, gaps, np.arange(len(schema.sizes)), 1, noise.fresh(rng))[:, 0].T
         filled = np.where(np.isnan(gaps), guesses, gaps)
         return state | {"typical": typicality.fit(schema, gaps, filled, folds[sample], rng)}
+
+    def _train_members(
+        self, schema: Schema, policy: Recipe, questions: Questions, folds: np.ndarray, rng: np.random.Generator
+    ) -> dict[str, list]:
+        from morgan.masked.ensemble import workshop
+
+        seeds = rng.integers(2**63, size=self.n_members + 2).tolist()
+        with workshop(policy, self.verbose) as shop:
+            if not schema.n_outputs:
+                return {"general": list(shop.raced(questions, folds, seeds[: self.n_members]))}
+            main = shop.raced(
+                Questions(questions.layout, questions.matrix, schema.is_input), folds, seeds[: self.n_members]
+            )
+            general = shop.unraced(questions, folds, seeds[self.n_members :][: self.n_members], self.n_members)
+            return {"main": list(main), "general": list(general)}
 
     def _members(self, role: str) -> tuple[Layout, list[Weights]]:
         if role not in self._cache:

@@ -1,25 +1,21 @@
-"""One training step: the generator against the scoring rule and a WGAN-GP critic, and that critic."""
+"""One training step: the generator against the scoring rule and the critic, and the critic against the generator."""
 
 from functools import lru_cache
 from types import SimpleNamespace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from morgan.masked import generator
-from morgan.masked.generator import Layout, Weights
+from morgan.masked import critic, generator, recipe, scoring
+from morgan.masked.generator import Weights
+from morgan.masked.layout import Layout
 from morgan.training import optimisers
 from morgan.training.backend import tf
-from morgan.training.critics import gradient_penalty, wave
 from morgan.training.driver import Batch, Driver, Tensor
-
-_CRITIC_WIDTH = 48
-_CRITIC_ROWS = 64
-_CRITIC_RATE = 0.005
-_PENALTY = 1.0
+from morgan.training.optimisers import Slot
 
 # TensorFlow under the NumPy names that the generator uses.
-_TF = SimpleNamespace(
+_TENSORFLOW = SimpleNamespace(
     **{name: getattr(tf, name) for name in ("tanh", "exp", "sqrt", "square", "minimum", "maximum")},
     concat=tf.concat,
     reshape=tf.reshape,
@@ -31,74 +27,67 @@ _TF = SimpleNamespace(
 )
 
 
-def initial_critic(layout: Layout, rng: np.random.Generator) -> Weights:
-    n, width = layout.n_numbers, _CRITIC_WIDTH
-    shapes = {"waves": (width, n), "given": (width, n + layout.n_labels), "hidden": (width, width), "out": (1, width)}
-    weights = {name: rng.normal(size=shape) / np.sqrt(max(shape[1], 1)) for name, shape in shapes.items()}
-    weights["waves"] *= np.geomspace(0.5, 8, width)[:, None]
-    weights["out"] *= 0.1
-    weights["phase"] = rng.uniform(0, 2 * np.pi, (width, 1))
-    return {name: array.astype(np.float32) for name, array in weights.items()}
+class State(NamedTuple):
+    """Everything that one member carries from step to step."""
 
+    generator: dict[str, Slot]
+    critic: dict[str, Slot]
+    bins: Weights
 
-def _adversarial(layout: Layout, w: Weights, batch: Batch, weights: Tensor, draws: Tensor) -> tuple[Tensor, Tensor]:
-    """The critic's Wasserstein estimate and gradient penalty, on the first rows of the batch."""
-    n = layout.n_numbers
-    values, known, asked, gumbel, mix, weights, draws = (
-        x[..., :_CRITIC_ROWS]
-        for x in (*(batch[name] for name in ("values", "known", "asked", "gumbel", "mix")), weights, draws)
-    )
-    chosen = tf.one_hot(tf.argmax(tf.math.log(weights + 1e-12) + gumbel), layout.heads, axis=0)
-    real = values[:n]
-    fake = real + asked[:n] * (tf.reduce_sum(chosen[:, None] * draws, 0) - real)
-    given = w["given"] @ tf.concat([known[:n], values[n:]], 0) + w["phase"]
+    @classmethod
+    def initial(cls, layout: Layout, bins: Weights, rng: np.random.Generator) -> "State":
+        untrained = generator.initial_weights(layout, rng), critic.initial_weights(layout, rng)
+        return cls(optimisers.slots(untrained[0]), optimisers.slots(untrained[1]), bins)
 
-    def critic(numbers: Tensor) -> Tensor:
-        return w["out"] @ tf.nn.relu(w["hidden"] @ wave(w["waves"] @ numbers + given))
-
-    between = tf.stop_gradient(real + mix * (fake - real))
-    penalty = gradient_penalty(critic, between, one_sided=True, axis=0)
-    return tf.reduce_mean(batch["weight"][:_CRITIC_ROWS] * (critic(real) - critic(fake))), penalty
+    def averaged_weights(self) -> Weights:
+        """The generator as NumPy arrays, ready to draw."""
+        return {name: np.asarray(slot.average) for name, slot in self.generator.items()} | {
+            name: np.asarray(array) for name, array in self.bins.items()
+        }
 
 
 @lru_cache(8)
 def driver(layout: Layout, score_weight: float, adversarial: bool) -> Driver:
-    """The compiled loop for a layout, shared by all members and by later fits."""
+    """The compiled loop for a layout, shared by all members and by later fits. Its losses are (score, distance)."""
 
-    def step(state: dict[str, Any], batch: Batch) -> tuple[dict[str, Any], Tensor]:
-        g, d = ({name: slot.weight for name, slot in state[part].items()} for part in ("generator", "critic"))
+    def step(state: State, batch: Batch) -> tuple[State, Tensor]:
+        generator_weights = {name: slot.weight for name, slot in state.generator.items()}
+        critic_weights = {name: slot.weight for name, slot in state.critic.items()}
         with tf.GradientTape(persistent=True) as tape:
-            tape.watch([g, d])
-            w = g | state["bins"]
-            heads = generator.trunk(_TF, layout, w, batch["values"], batch["known"])
-            scores, *drawn = generator.score(_TF, layout, w, heads, batch["values"], batch["asked"], batch["z"])
-            score, distance = tf.reduce_mean(scores * batch["weight"]), tf.zeros(())
+            tape.watch([generator_weights, critic_weights])
+            answers = scoring.score(_TENSORFLOW, layout, generator_weights | state.bins, batch)
+            score, distance = tf.reduce_mean(answers.scores * batch["weight"]), tf.zeros(())
             if adversarial:
-                distance, penalty = _adversarial(layout, d, batch, *drawn)
-                critic_loss = _PENALTY * penalty - distance
-            loss = score_weight * score + batch["critic_weight"] * distance
-        new: dict[str, Any] = state | {"generator": {}}
-        # The gates and the mixing are too few to memorise rows, so they need not wait for the warm-up.
-        rates = {
-            "gate": 2 * batch["early_rate"],
-            "bins": batch["bin_rate"],
-            "mixing": batch["early_rate"] * 4 / np.sqrt(1 + layout.n_numbers),
-        }
-        for name, gradient in tape.gradient(loss, g, unconnected_gradients="zero").items():
-            new["generator"][name] = optimisers.update(
-                state["generator"][name],
-                gradient,
-                step=batch["step"],
-                rate=rates.get(name, batch["rate"]),
-                betas=(0.9, 0.99),
-                averaging=batch["averaging"],
-                weight_decay=0.3 if name == "gate" else 0.0 if name.endswith(("bias", "mixing")) else 0.1,
-                muon=name in ("in", "bins", "hidden1", "hidden2"),
-            )
+                distance, penalty = critic.judge(layout, critic_weights, batch, answers)
+                critic_loss = recipe.PENALTY * penalty - distance
+            generator_loss = score_weight * score + batch["critic_weight"] * distance
+        gradients = tape.gradient(generator_loss, generator_weights, unconnected_gradients="zero")
+        state = state._replace(generator=_update_generator(layout, state.generator, gradients, batch))
         if adversarial:
-            settings = {"step": batch["step"], "rate": _CRITIC_RATE, "betas": (0.5, 0.99)}
-            gradients = tape.gradient(critic_loss, d, unconnected_gradients="zero")
-            new["critic"] = {name: optimisers.update(state["critic"][name], gradients[name], **settings) for name in d}
-        return new, tf.stack([score, distance])
+            gradients = tape.gradient(critic_loss, critic_weights, unconnected_gradients="zero")
+            state = state._replace(critic=_update_critic(state.critic, gradients, batch))
+        return state, tf.stack([score, distance])
 
     return Driver(step)
+
+
+def _update_generator(layout: Layout, slots: dict[str, Slot], gradients: Weights, batch: Batch) -> dict[str, Slot]:
+    updated = {}
+    for name, slot in slots.items():
+        rule = recipe.rule(layout, name)
+        updated[name] = optimisers.update(
+            slot,
+            gradients[name],
+            step=batch["step"],
+            rate=rule.speed * batch[rule.schedule],
+            betas=recipe.BETAS,
+            averaging=batch["averaging"],
+            weight_decay=rule.weight_decay,
+            muon=rule.muon,
+        )
+    return updated
+
+
+def _update_critic(slots: dict[str, Slot], gradients: Weights, batch: Batch) -> dict[str, Slot]:
+    settings = {"step": batch["step"], "rate": recipe.CRITIC_RATE, "betas": recipe.CRITIC_BETAS}
+    return {name: optimisers.update(slot, gradients[name], **settings) for name, slot in slots.items()}

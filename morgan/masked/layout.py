@@ -1,0 +1,75 @@
+"""The sizes of a generator, and where each column lies among its features.
+
+The *features* are the numeric columns followed by one indicator for each label of each text column.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from morgan.tables.matrix import one_hot, owners
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Everything that decides the shapes of a generator's weights.
+
+    Args:
+        sizes: Each column's number of labels; 0 for a numeric column.
+        width: Units in each layer of the trunk.
+        depth: Layers in the trunk.
+        heads: Branches of the output, one of which makes each draw.
+        latents: Dimensions of the noise that all the columns share.
+        noise_width: Units in the layer that shapes that noise.
+        bins: Piecewise-linear bins on each numeric column.
+    """
+
+    sizes: tuple[int, ...]
+    width: int = 64
+    depth: int = 3
+    heads: int = 4
+    latents: int = 6
+    noise_width: int = 32
+    bins: int = 16
+
+    @cached_property
+    def numeric(self) -> np.ndarray:
+        """The positions of the numeric columns."""
+        return np.flatnonzero(np.equal(self.sizes, 0))
+
+    @cached_property
+    def text(self) -> np.ndarray:
+        """The positions of the text columns."""
+        return np.flatnonzero(self.sizes)
+
+    @cached_property
+    def owner(self) -> np.ndarray:
+        """The column (features,) behind each feature."""
+        return owners(self.sizes)
+
+    @property
+    def label_owner(self) -> np.ndarray:
+        """The column (labels,) behind each label."""
+        return self.owner[self.n_numbers :]
+
+    @cached_property
+    def same_column(self) -> np.ndarray:
+        """(labels, labels): 1 where two labels belong to one column."""
+        return (self.label_owner[:, None] == self.label_owner).astype(np.float32)
+
+    @property
+    def n_numbers(self) -> int:
+        return len(self.numeric)
+
+    @property
+    def n_labels(self) -> int:
+        return sum(self.sizes)
+
+    @property
+    def n_features(self) -> int:
+        return self.n_numbers + self.n_labels
+
+    def features(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The values of `matrix` (rows, columns) and the 0/1 mask of those that are known, each (features, rows)."""
+        return one_hot(matrix, self.sizes).T, (~np.isnan(matrix[:, self.owner])).T.astype(matrix.dtype)
