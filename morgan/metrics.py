@@ -47,8 +47,16 @@ def energy_score(draws: ArrayLike, observed: ArrayLike) -> float:
 
 
 def coverage(draws: ArrayLike, observed: ArrayLike, *, level: float = 0.9) -> float:
-    """The share of `observed` values (rows, outputs) inside the draws' central `level` intervals."""
-    # Weibull positions give exactly `level` for true draws, however few there are.
-    low, high = np.quantile(np.asarray(draws, float), [(1 - level) / 2, (1 + level) / 2], axis=1, method="weibull")
+    """The share of `observed` values (rows, outputs) inside the draws' central `level` intervals.
+
+    There must be enough draws for their range to hold that much: 19 for 90%, and 199 for 99%.
+    """
+    samples = np.asarray(draws, float)
+    if not 0 < level < 1:
+        raise ValueError(f"level should be a share between 0 and 1, not {level!r}.")
+    if samples.shape[1] < (needed := int(np.ceil(2 / (1 - level) - 1 - 1e-9))):
+        raise ValueError(f"An interval of level {level:g} needs at least {needed:,} draws, not {samples.shape[1]}.")
+    # Weibull positions give exactly `level` for true draws.
+    low, high = np.quantile(samples, [(1 - level) / 2, (1 + level) / 2], axis=1, method="weibull")
     values = np.reshape(observed, low.shape)
     return float(np.mean((low <= values) & (values <= high)))

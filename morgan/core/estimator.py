@@ -1,25 +1,30 @@
-"""What the three models share: validation, encoding, summaries and saving.
+"""What the three models share: the scikit-learn interface, and saving.
 
-A model supplies `_train` and `_draw`, which see only the encoded matrix.
+A model supplies `_train` and `_draw`, which see only encoded tables.
 """
 
-import warnings
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
-from morgan.core import noise, storage, summaries
-from morgan.tables import atomic, limits
+from morgan.core import cautions, noise, storage, summaries
+from morgan.core.answering import Answerer
+from morgan.core.conditions import read_conditions
+from morgan.tables import frames, limits, ranges
+from morgan.tables.atomic import PathLike
+from morgan.tables.cells import label
+from morgan.tables.encoded import Encoded
 from morgan.tables.schema import Schema
 
 Seed = int | np.random.Generator | np.random.RandomState | None
@@ -27,6 +32,7 @@ State = dict[str, dict[str, np.ndarray]]
 T = TypeVar("T")
 
 _THREADS = ThreadpoolController()
+_DRAWS_FOR_A_CHANCE = 2048
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -41,40 +47,43 @@ class Model(RegressorMixin, BaseEstimator):
 
     random_state: Seed = None
     verbose: bool = False
-    _takes_blanks: ClassVar[bool] = False
+    _counts: ClassVar[tuple[str, ...]] = ()  # The parameters that must be whole numbers from 1, if not None.
+    _takes_blanks: ClassVar[bool] = False  # And ranges, in training.
+    _takes_text: ClassVar[bool] = True
     _blas_threads: ClassVar[int | None] = 1  # The networks' small products only fight over more.
 
-    def _train(self, schema: Schema, matrix: np.ndarray, groups: ArrayLike | None, rng: np.random.Generator) -> State:
+    def _understand(self, X: Any, y: Any) -> tuple[Schema, Encoded]:
+        """Read the training table as this model needs it."""
+        return Schema.fit(X, y)
+
+    def _train(self, schema: Schema, table: Encoded, groups: ArrayLike | None, rng: np.random.Generator) -> State:
         """Everything that drawing needs, as named arrays."""
         raise NotImplementedError
 
     def _draw(self, matrix: np.ndarray, wanted: np.ndarray, n_samples: int, source: noise.Noise) -> np.ndarray:
-        """Draws (wanted columns, n_samples, rows) given each row's cells that are not NaN."""
+        """Draws (wanted columns, n_samples, rows) given the cells of `matrix` (rows, columns) that are not NaN."""
         raise NotImplementedError
-
-    def _is_linear(self) -> bool:
-        """Whether columns are only standardised, with no regard to skew, bounds or steps."""
-        return False
 
     def fit(self, X: Any, y: Any = None, *, groups: ArrayLike | None = None) -> Self:
         """Learn a table.
 
         Args:
-            X: array or DataFrame (rows, inputs), or the whole table if there is no `y`
-            y: array, Series or DataFrame, (rows,) or (rows, outputs)
-            groups: labels (rows,). Rows of one label are held out together.
+            X: array or frame (rows, inputs), or the whole table if there is no `y`
+            y: array, series or frame, (rows,) or (rows, outputs), with its rows in the order of those of `X`
+            groups: labels (rows,). Rows of one label are held out together, and a blank is a group of its own.
         """
-        for name, value in self.get_params().items():
-            if name.startswith("n_") and value is not None:
-                limits.check_count(name, value)
-        schema, matrix = Schema.fit(X, y, linear=self._is_linear())
-        self._refuse_blanks(schema, matrix)
+        for name in self._counts:
+            if getattr(self, name) is not None:
+                limits.check_count(name, getattr(self, name))
+        frames.check_pairing(X, groups, "groups")
+        schema, table = self._understand(X, y)
+        self._refuse_blanks(schema, table.matrix)
         with _THREADS.limit(limits=self._blas_threads):
-            return self._adopt(schema, self._train(schema, matrix, groups, np.random.default_rng(self.random_state)))
+            return self._adopt(schema, self._train(schema, table, groups, np.random.default_rng(self.random_state)))
 
     def _adopt(self, schema: Schema, state: State) -> Self:
         """Become the fitted model, all at once, so that an interrupted fit changes nothing."""
-        inputs = schema.input_names
+        inputs = schema.given_names[: len(schema.input_names)]
         self.__dict__.pop("feature_names_in_", None)
         if schema.named and all(isinstance(name, str) for name in inputs):
             self.feature_names_in_ = np.array(inputs, object)
@@ -84,99 +93,145 @@ class Model(RegressorMixin, BaseEstimator):
 
     def sample(self, X: Any, n_samples: int = 100, *, random_state: Seed = None) -> np.ndarray:
         """Joint draws of `y` for each row of `X`: an array (rows, n_samples, outputs)."""
-        matrix, outputs = self._ask(X), self.schema_.outputs
-        limits.check_draws(len(matrix), n_samples, len(outputs))
-        return np.stack(self._map(matrix, outputs, np.transpose, n_samples, np.random.default_rng(random_state)), -1)
+        query, outputs = self._read_inputs(X), self.schema_.outputs
+        limits.check_draws(len(query), n_samples, len(outputs))
+        with self._asking(outputs) as ask:
+            return np.stack(ask.draws(query, n_samples, np.random.default_rng(random_state)), -1)
 
     def predict(self, X: Any) -> Any:
         """Conditional means, or the likeliest label of a text output, shaped like `y`.
 
         A row's answer is repeatable, and does not depend on the other rows.
         """
-        columns = self._map(self._ask(X), self.schema_.outputs, summaries.centre)
-        names = self.schema_.names[-len(columns) :]
-        answer = pd.DataFrame(dict(zip(names, columns, strict=True))).infer_objects()
-        answer = answer.iloc[:, 0] if self.schema_.flat_output else answer
-        return answer.set_axis(X.index) if isinstance(X, pd.DataFrame) else answer.to_numpy(copy=True)
+        answer, schema = self._centres(X), self.schema_
+        if not isinstance(X, pd.DataFrame):
+            return (answer.iloc[:, 0] if schema.flat_output else answer).to_numpy(copy=True)
+        answer = schema.with_given_names(answer).set_axis(X.index)
+        return answer.iloc[:, 0] if schema.flat_output else answer
+
+    def _centres(self, X: Any) -> pd.DataFrame:
+        query, schema = self._read_inputs(X), self.schema_
+        with self._asking(schema.outputs) as ask:
+            centres = ask.summaries(query, summaries.centre)
+        answer = {}
+        for position, values in zip(schema.outputs, centres, strict=True):
+            column, cells = schema.columns[position], pd.Series(values, dtype=values.dtype)
+            answer[column.name] = column.restore_type(cells, None) if values.dtype == object else cells
+        return pd.DataFrame(answer)
 
     def predict_quantiles(self, X: Any, quantiles: ArrayLike = (0.05, 0.5, 0.95)) -> np.ndarray:
-        """Conditional quantiles of numeric outputs: an array (rows, quantiles, outputs)."""
-        matrix, levels = self._ask(X), np.atleast_1d(np.asarray(quantiles, float))
+        """Conditional quantiles of numeric outputs, from 0.001 to 0.999: an array (rows, quantiles, outputs)."""
+        query, levels = self._read_inputs(X), np.atleast_1d(np.asarray(quantiles, float))
         if levels.ndim > 1 or not ((levels >= 0) & (levels <= 1)).all():
             raise ValueError(f"Quantiles should be a list of numbers from 0 to 1, not {quantiles!r}.")
-        for i in self.schema_.outputs:
-            if self.schema_.sizes[i]:
-                raise ValueError(f"The output {self.schema_.columns[i].name!r} is text, so it has no quantiles.")
-        return np.stack(self._map(matrix, self.schema_.outputs, lambda draws: summaries.quantiles(draws, levels)), -1)
+        for position in np.setdiff1d(self.schema_.outputs, list(self.schema_.numbers)):
+            raise ValueError(f"The output {self.schema_.columns[position].name!r} is text, so it has no quantiles.")
+        n_draws = summaries.draws_for_quantiles(levels)
+        with self._asking(self.schema_.outputs) as ask:
+            columns = ask.summaries(query, lambda draws: summaries.quantiles(draws, levels), n_draws, has_mean=False)
+        return np.stack(columns, -1)
+
+    def chance(self, table: Any, conditions: Mapping[Any, Any]) -> np.ndarray:
+        """For each row, the probability that all the `conditions` hold together: a repeatable array (rows,).
+
+        Args:
+            table: What is known of each row. A condition on a cell that is given either holds or does not.
+            conditions: By column, a range such as ``">50"``, ``"40..60"``, ``(40, 60)`` or a `pandas.Interval`
+                for a number, and a label or a list of labels for text.
+        """
+        (cells, query), schema = self._read(table), self.schema_
+        tests = read_conditions(schema, conditions)
+        self._check_query(query)
+
+        def all_hold(block: Encoded, columns: list[np.ndarray]) -> list[np.ndarray]:
+            drawn = [tests[i](own) | ~np.isnan(block.matrix[:, i]) for i, own in zip(tests, columns, strict=True)]
+            return [np.where(pd.isna(columns[0]), np.nan, np.all(drawn, axis=0))]
+
+        with self._asking(np.array(list(tests))) as ask:
+            chances = ask.summaries(query, summaries.mean, _DRAWS_FOR_A_CHANCE, combine=all_hold)[0]
+        for position, test in tests.items():
+            if (given := ~np.isnan(query.matrix[:, position])).any():
+                chances[given & ~test(schema.columns[position].values(cells[schema.columns[position].name]))] = 0
+        return chances
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The mean over the outputs of R², or for text of the share of labels right, on the cells that are not blank.
+
+        A range in `y` counts as its nearest value to the prediction.
+        """
+        frames.check_pairing(X, y, "y")
+        predicted, observed = self._centres(X), frames.as_frame(frames.outputs_frame(y))
+        if observed.shape != predicted.shape:
+            raise ValueError(f"y should have the shape {predicted.shape}, not {observed.shape}.")
+        observed = observed[list(predicted)] if set(observed) == set(predicted) else observed
+        weights, scores = np.ones(len(observed)) if sample_weight is None else np.asarray(sample_weight), []
+        for position, (_, guesses), (_, cells) in zip(
+            self.schema_.outputs, predicted.items(), observed.items(), strict=True
+        ):
+            if not (kept := cells.notna().to_numpy()).any():
+                continue
+            if position in self.schema_.numbers:
+                truth = np.clip(guesses.to_numpy()[kept], *ranges.limits(cells[kept]))
+                scores.append(r2_score(truth, guesses[kept], sample_weight=weights[kept]))
+            else:
+                right = [label(one) == label(other) for one, other in zip(guesses[kept], cells[kept], strict=True)]
+                scores.append(np.average(right, weights=weights[kept]))
+        if not scores:
+            raise ValueError("Every cell of y is blank, so there is nothing to score.")
+        return float(np.mean(scores))
 
     def describe(self) -> pd.DataFrame:
         """How each column of the training table was understood."""
         check_is_fitted(self)
         return self.schema_.describe()
 
-    def save(self, path: atomic.PathLike) -> None:
+    def save(self, path: PathLike) -> None:
         """Write the model to one file, which `morgan.load` reads. A failed save leaves the old file intact."""
         check_is_fitted(self)
-        parameters = self.get_params()
-        if not isinstance(self.random_state, Integral):
-            parameters["random_state"] = None
-        header = {"class": type(self).__name__, "parameters": parameters, "schema": asdict(self.schema_)}
+        header = {"class": type(self).__name__, "parameters": self._saved_parameters(), "schema": asdict(self.schema_)}
         arrays = {f"{part}/{name}": array for part, named in self.state_.items() for name, array in named.items()}
         storage.write(path, header | {"parts": list(self.state_)}, arrays)
 
-    def _ask(self, X: Any) -> np.ndarray:
-        """The encoded matrix for the main question."""
+    def _saved_parameters(self) -> dict[str, Any]:
+        """The parameters, as JSON can hold them."""
+        seed = self.random_state if isinstance(self.random_state, Integral) else None
+        return self.get_params() | {"random_state": seed}
+
+    @classmethod
+    def _restored(cls, parameters: dict[str, Any], schema: Schema, state: State) -> Self:
+        """The model that `save` wrote."""
+        return cls(**parameters)._adopt(schema, state)
+
+    def _read(self, table: Any) -> tuple[pd.DataFrame, Encoded]:
+        """A query under the training table's plain names, and its encoding."""
+        check_is_fitted(self)
+        cells = self.schema_.query(table)
+        return cells, self.schema_.encode(cells)
+
+    def _read_inputs(self, X: Any) -> Encoded:
+        """The checked query for the main question."""
         check_is_fitted(self)
         if not self.schema_.n_outputs:
             raise ValueError("This model was fitted without y, so it has no main question. Use complete(table).")
-        matrix = self.schema_.encode(self.schema_.query(X, inputs_only=True))
-        self._check_query(matrix)
-        return matrix
+        query = self.schema_.encode(self.schema_.query(X, inputs_only=True))
+        self._check_query(query)
+        return query
 
-    def _check_query(self, matrix: np.ndarray) -> None:
-        self._refuse_blanks(self.schema_, matrix[:, self.schema_.inputs])
+    def _check_query(self, query: Encoded) -> None:
+        cautions.check(self.schema_, query)
 
     def _refuse_blanks(self, schema: Schema, matrix: np.ndarray) -> None:
         blank = np.flatnonzero(np.isnan(matrix).any(0))
         if len(blank) and not self._takes_blanks:
             raise ValueError(
-                f"Column {schema.columns[blank[0]].name!r} has missing cells (NaN), "
+                f"Column {schema.columns[blank[0]].name!r} has missing cells (NaN) or ranges, "
                 f"which {type(self).__name__} cannot use here. MaskedMORGAN can."
             )
 
-    def _map(
-        self,
-        matrix: np.ndarray,
-        wanted: np.ndarray,
-        summary: Callable[[np.ndarray], np.ndarray],
-        n_samples: int = summaries.DRAWS,
-        rng: np.random.Generator | None = None,
-    ) -> list[np.ndarray]:
-        """For each wanted column, `summary` of its decoded draws (n_samples, rows), a block of rows at a time.
-
-        Without `rng` every row gets the same even noise.
-        """
-
-        def block(rows: np.ndarray, source: noise.Noise) -> tuple[list[np.ndarray], int]:
-            draws = self._draw(rows, wanted, n_samples, source) if len(rows) else np.empty((len(wanted), n_samples, 0))
-            decoded = (self.schema_.columns[i].decode(column) for i, column in zip(wanted, draws, strict=True))
-            return [summary(column) for column in decoded], int(np.isnan(draws[:1]).sum())
-
-        size = int(np.clip(2**19 // (n_samples * (8 + len(wanted))), 1, 4096))
-        first, *rest = (
-            (matrix[start : start + size], noise.even if rng is None else noise.fresh(rng))
-            for start in range(0, max(len(matrix), 1), size)
-        )
+    @contextmanager
+    def _asking(self, wanted: np.ndarray) -> Iterator[Answerer]:
         with _THREADS.limit(limits=self._blas_threads):
-            results = [block(*first)]  # Alone first, so that whatever a model caches is built once.
-            results += Parallel(-1 if len(rest) > 7 else 1, prefer="threads")(delayed(block)(*job) for job in rest)
-        if missed := sum(count for _, count in results):
-            warnings.warn(
-                f"The search did not reach the known values in {missed:,} of {len(matrix) * n_samples:,} draws, "
-                "which are NaN. The query may lie off the training data.",
-                stacklevel=3,
-            )
-        return [np.concatenate(parts) for parts in zip(*(columns for columns, _ in results), strict=True)]
+            yield Answerer(self._draw, self.schema_, wanted)
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
@@ -187,4 +242,5 @@ class Model(RegressorMixin, BaseEstimator):
         tags.target_tags.multi_output = True
         tags.target_tags.required = False
         tags.input_tags.allow_nan = self._takes_blanks
+        tags.input_tags.string = tags.input_tags.categorical = self._takes_text
         return tags

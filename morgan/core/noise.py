@@ -1,27 +1,73 @@
-"""The two sources of noise behind draws. Each gives standard normals (dimensions, n_samples, rows or 1)."""
+"""The sources of noise behind draws."""
 
-from collections.abc import Callable
+from enum import IntEnum
 from functools import lru_cache
 
 import numpy as np
 from scipy.special import ndtri
 from scipy.stats import qmc
 
-Noise = Callable[[int, int, int], np.ndarray]
+
+class Stream(IntEnum):
+    """Independent supplies of noise, so that using one for some rows changes no other row's draws."""
+
+    MODEL = 0
+    DISTANCE = 1
+    EXTREMES = 2
+    RANGES = 3
 
 
-def fresh(rng: np.random.Generator) -> Noise:
-    """Independent noise for every draw of every row, on a stream of its own that `rng` seeds."""
-    stream = np.random.default_rng(rng.integers(2**63))
-    return lambda dimensions, n_samples, rows: stream.standard_normal((dimensions, n_samples, rows), np.float32)
+class Noise:
+    """A source of standard normals."""
+
+    def __call__(self, dimensions: int, n_samples: int, rows: int, stream: Stream = Stream.MODEL) -> np.ndarray:
+        """An array (dimensions, n_samples, rows), or (dimensions, n_samples, 1) if all rows share it."""
+        raise NotImplementedError
+
+    def of_rows(self, rows: np.ndarray) -> "Noise":
+        """The source for some of the rows, given as a mask."""
+        return self
 
 
-def even(dimensions: int, n_samples: int, rows: int) -> np.ndarray:
+class Fresh(Noise):
+    """Independent noise for every draw of every row, seeded by `rng`."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._seed = int(rng.integers(2**63))
+        self._generators: dict[Stream, np.random.Generator] = {}
+
+    def __call__(self, dimensions: int, n_samples: int, rows: int, stream: Stream = Stream.MODEL) -> np.ndarray:
+        if stream not in self._generators:
+            self._generators[stream] = np.random.default_rng([self._seed, stream] if stream else self._seed)
+        return self._generators[stream].standard_normal((dimensions, n_samples, rows), np.float32)
+
+
+class Even(Noise):
     """The same evenly spread noise for every row, which makes summaries accurate and repeatable."""
-    return _sobol(dimensions, n_samples)
+
+    def __call__(self, dimensions: int, n_samples: int, rows: int, stream: Stream = Stream.MODEL) -> np.ndarray:
+        return _sobol(dimensions, n_samples, stream)
 
 
-@lru_cache(16)
-def _sobol(dimensions: int, n_samples: int) -> np.ndarray:
-    ranks = qmc.Sobol(dimensions, seed=0).random_base2(n_samples.bit_length())[:n_samples].argsort(0).argsort(0)
+class Unrolled(Noise):
+    """Another source's noise for `n_samples` draws of `n_rows` rows, as one draw for each of that many copies."""
+
+    def __init__(self, source: Noise, n_samples: int, n_rows: int, kept: np.ndarray | None = None) -> None:
+        self._source, self._shape = source, (n_samples, n_rows)
+        self._kept = np.arange(n_samples * n_rows) if kept is None else kept
+
+    def __call__(self, dimensions: int, n_samples: int, rows: int, stream: Stream = Stream.MODEL) -> np.ndarray:
+        normals = np.broadcast_to(self._source(dimensions, *self._shape, stream), (dimensions, *self._shape))
+        return normals.reshape(dimensions, 1, -1)[:, :, self._kept]
+
+    def of_rows(self, rows: np.ndarray) -> Noise:
+        return Unrolled(self._source, *self._shape, self._kept[rows])
+
+
+@lru_cache(32)
+def _sobol(dimensions: int, n_samples: int, stream: Stream) -> np.ndarray:
+    points = qmc.Sobol(dimensions, seed=int(stream)).random_base2(n_samples.bit_length())[:n_samples]
+    if stream:  # Two Sobol sequences in step would be far from independent.
+        points = np.random.default_rng(stream).permutation(points)
+    ranks = points.argsort(0, stable=True).argsort(0, stable=True)
     return np.ascontiguousarray(ndtri((ranks.T + 0.5) / n_samples)[:, :, None], np.float32)

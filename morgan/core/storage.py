@@ -10,11 +10,11 @@ import numpy as np
 
 from morgan.tables.atomic import PathLike, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def write(path: PathLike, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-    text = json.dumps({"format": "morgan", "version": FORMAT_VERSION} | header, default=lambda value: value.item())
+    text = json.dumps({"format": "morgan", "version": FORMAT_VERSION} | header, default=_plain)
     contents: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
     with replacing(path) as scratch, scratch.open("wb") as file:
         np.savez_compressed(file, **contents)
@@ -36,3 +36,8 @@ def read(path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
             "Upgrade morgan to open it."
         )
     return header, arrays
+
+
+def _plain(value: Any) -> Any:
+    """What JSON can hold of a NumPy number, or of a column name such as a date."""
+    return value.item() if isinstance(value, np.number | np.bool_) else str(value)

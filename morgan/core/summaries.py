@@ -1,9 +1,38 @@
-"""Summaries of one column's decoded draws (n_samples, rows). Unreached draws are NaN."""
+"""Summaries of one column's decoded draws (n_samples, rows), and how many draws they need. Unreached draws are NaN."""
 
 import numpy as np
 import pandas as pd
 
-DRAWS = 500
+DRAWS = 500  # Enough for the mean and the 90% interval of an ordinary distribution.
+MOST_DRAWS = 32_768
+RAREST = 0.001  # The smallest tail that a quantile may cut off.
+_DRAWS_IN_A_TAIL = 25
+# A mean that few draws carry needs more. Each pair is a *lopsidedness*, and the draws for rows above it.
+_MORE_DRAWS = ((1.6, 4096), (3.5, MOST_DRAWS))
+
+
+def draws_for_quantiles(levels: np.ndarray) -> int:
+    """How many draws put enough beyond the most extreme of `levels`."""
+    tail = np.minimum(levels, 1 - levels).min(initial=0.5)
+    if tail < RAREST - 1e-12:
+        raise ValueError(f"Quantiles hold only from {RAREST} to {1 - RAREST}, so a tail of {tail:.2g} is too rare.")
+    needed = round(_DRAWS_IN_A_TAIL / tail)
+    return DRAWS if needed <= DRAWS else 1 << needed.bit_length()
+
+
+def draws_for_mean(draws: np.ndarray) -> np.ndarray:
+    """How many draws (rows,) each row's mean needs, to be within a few percent.
+
+    Lopsidedness is the spread over the mean or, where values cancel, over the usual distance from zero.
+    It is at most 1.25 for a Gaussian, and 7 for an event of probability 2%.
+    """
+    needed = np.full(draws.shape[1], DRAWS)
+    if draws.dtype != object:
+        values = np.nan_to_num(draws)
+        spread, size = values.std(0), np.abs(values).mean(0)
+        for lopsidedness, count in _MORE_DRAWS:
+            needed[spread > lopsidedness * size] = count
+    return needed
 
 
 def mean(draws: np.ndarray) -> np.ndarray:
@@ -35,8 +64,8 @@ def centre(draws: np.ndarray) -> np.ndarray:
     return likeliest(draws)[0] if draws.dtype == object else mean(draws)
 
 
-def brief(level: float, draws: np.ndarray) -> np.ndarray:
-    """For each row, the mean and central `level` interval of numbers, or the likeliest label and its share."""
+def centre_and_range(levels: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """For each row, the mean and the quantiles `levels` of numbers, or the likeliest label and its share."""
     if draws.dtype == object:
         return np.column_stack(likeliest(draws))
-    return np.column_stack([mean(draws), quantiles(draws, np.array([1 - level, 1 + level]) / 2)])
+    return np.column_stack([mean(draws), quantiles(draws, levels)])

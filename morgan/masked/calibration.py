@@ -59,7 +59,7 @@ def _stretch_needed(
     """The stretch (wanted, questions) that would just bring each hidden cell inside its interval; NaN if shown."""
     rows = held_out[np.arange(N_QUESTIONS) % len(held_out)]
     shown = rng.random(rows.shape) < chance_shown
-    draws = drawing.pooled(layout, [weights], np.where(shown, rows, np.nan), wanted, _N_DRAWS, noise.fresh(rng))
+    draws = drawing.pooled(layout, [weights], np.where(shown, rows, np.nan), wanted, _N_DRAWS, noise.Fresh(rng))
     draws.sort(axis=1)
     centre = draws.mean(1)
     miss = np.where(shown, np.nan, rows)[:, wanted].T - centre

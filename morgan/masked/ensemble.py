@@ -24,18 +24,19 @@ class Workshop:
     trainer: Trainer
     pool: ThreadPoolExecutor
 
-    def raced(self, questions: Questions, folds: np.ndarray, seeds: list[int]) -> Iterator[Member]:
-        """A member for each seed: the better of a smooth and a sharp pilot, and others like it."""
+    def raced(self, questions: Questions, folds: np.ndarray, seeds: list[int], first: int) -> Iterator[Member]:
+        """A member for each seed, numbered from `first`: the winner of the pilots' race, and others like it."""
         train, policy = partial(self.trainer.train, questions, folds), self.trainer.recipe
         smooth, sharp = self.pool.map(
-            lambda sharpness: train(0, policy.pilot_steps, sharpness, seeds[0]), (recipe.SMOOTH, recipe.SHARP)
+            lambda sharpness: train(first, policy.pilot_steps, sharpness, seeds[0]), (recipe.SMOOTH, recipe.SHARP)
         )
         gains = smooth.scores - sharp.scores
         lead = gains.mean() * np.sqrt(len(gains)) / (gains.std() + 1e-12)
         winner, styles = sharp if lead > 0 else smooth, recipe.sharpness_after_race(lead)
         n_steps = policy.member_steps(winner.step)
         others = self.pool.map(
-            lambda number: train(number, n_steps, styles[number % len(styles)], seeds[number]), range(1, len(seeds))
+            lambda number: train(first + number, n_steps, styles[number % len(styles)], seeds[number]),
+            range(1, len(seeds)),
         )
         return chain([winner], others)
 

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from morgan.core.estimator import Model, State, settings
 from morgan.core.noise import Noise
+from morgan.tables.encoded import Encoded
 from morgan.tables.matrix import one_hot
 from morgan.tables.schema import Schema
 
@@ -21,7 +22,7 @@ class GPR(Model):
     Args:
         ard: Give each input a length scale of its own. The paper has one for all inputs.
         shared_kernel: Fit one kernel for all outputs, which is much faster when they are many and alike.
-        n_rows: Larger tables are subsampled to this many rows. The model, and its file, hold those rows.
+        n_rows: Larger tables are subsampled to this many rows, with a warning. The model's file holds those rows.
         random_state: Seeds the subsample.
         verbose: Print the optimiser's progress.
 
@@ -34,17 +35,27 @@ class GPR(Model):
     ard: bool = True
     shared_kernel: bool = False
     n_rows: int = 2000
+    _counts = ("n_rows",)
     _blas_threads = None
 
-    def _is_linear(self) -> bool:
-        return True
+    def _understand(self, X: Any, y: Any) -> tuple[Schema, Encoded]:
+        return Schema.fit(X, y, linear=True)
 
-    def _train(self, schema: Schema, matrix: np.ndarray, groups: ArrayLike | None, rng: np.random.Generator) -> State:
+    def _check_query(self, query: Encoded) -> None:
+        self._refuse_blanks(self.schema_, query.matrix[:, self.schema_.inputs])
+        super()._check_query(query)
+
+    def _train(self, schema: Schema, table: Encoded, groups: ArrayLike | None, rng: np.random.Generator) -> State:
         if not schema.n_outputs:
             raise ValueError("GPR requires y to be passed, but the target y is None.")
         if any(schema.sizes[-schema.n_outputs :]):
             raise ValueError("GPR predicts numeric outputs only. MaskedMORGAN predicts text too.")
-        rows = matrix[np.sort(rng.permutation(len(matrix))[: self.n_rows])].astype(float)
+        if len(table) > self.n_rows:
+            warnings.warn(
+                f"GPR trains on a random {self.n_rows:,} of the {len(table):,} rows. Raise n_rows to use more.",
+                stacklevel=3,
+            )
+        rows = table.matrix[np.sort(rng.permutation(len(table))[: self.n_rows])].astype(float)
         data = {"x": self._inputs(schema, rows), "y": rows[:, schema.outputs]}
         # On small matrices more threads gain little, and on a busy computer they wait for each other for minutes.
         threads = 1 if len(rows) <= 500 else None
@@ -62,8 +73,10 @@ class GPR(Model):
         import GPy
 
         x, processes = data["x"], []
+        # Rows lie about this far apart. A much shorter scale makes them all unrelated, and leaves no gradient.
+        length = np.sqrt(max(x.var(0).sum(), 1))
         for i, y in enumerate([data["y"]] if self.shared_kernel else data["y"].T[:, :, None]):
-            process = GPy.models.GPRegression(x, y, GPy.kern.RBF(x.shape[1], ARD=self.ard))
+            process = GPy.models.GPRegression(x, y, GPy.kern.RBF(x.shape[1], lengthscale=length, ARD=self.ard))
             if "parameters" in data:
                 process[:] = data["parameters"][i]
             processes.append(process)
@@ -80,7 +93,8 @@ class GPR(Model):
         x = self._inputs(self.schema_, matrix)
         means, variances = (np.hstack(part).T for part in zip(*(p.predict(x) for p in self.processes_), strict=True))
         spread = np.sqrt(np.maximum(variances, 0))
-        return means[:, None] + spread[:, None] * source(len(wanted), n_samples, len(matrix))
+        draws = means[:, None] + spread[:, None] * source(len(means), n_samples, len(matrix))
+        return draws[np.maximum(wanted - len(self.schema_.inputs), 0)]  # A wanted input is known, so any draw serves.
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

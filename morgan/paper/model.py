@@ -10,6 +10,7 @@ from morgan.core import typicality
 from morgan.core.estimator import State, settings
 from morgan.core.joint import JointModel
 from morgan.core.noise import Noise
+from morgan.tables.encoded import Encoded
 from morgan.tables.folds import assign_folds
 from morgan.tables.schema import Schema
 
@@ -79,6 +80,8 @@ class MORGAN(JointModel):
     search: str = "bank"
     n_iterations: int = 1000
     tolerance: float = 0.1
+    _counts = ("n_steps", "n_critic", "n_latents", "width", "batch_size", "n_iterations")
+    _takes_text = False
 
     @classmethod
     def as_published(cls, multi_output: bool = False, **changes: Any) -> Self:
@@ -88,8 +91,8 @@ class MORGAN(JointModel):
         printed |= {"averaging": 0.0, "scaling": "range", "search": "algorithm-1"}
         return cls(**printed | table_2 | changes)
 
-    def _is_linear(self) -> bool:
-        return self.scaling == "range"
+    def _understand(self, X: Any, y: Any) -> tuple[Schema, Encoded]:
+        return Schema.fit(X, y, linear=self.scaling == "range")
 
     def _architecture(self, n_columns: int) -> "Architecture":
         from morgan.paper.networks import Architecture
@@ -105,10 +108,11 @@ class MORGAN(JointModel):
             n_columns, n_latents, self.width, convolutional, self.normalise, self.dropout, bounded, self.frequency
         )
 
-    def _train(self, schema: Schema, matrix: np.ndarray, groups: ArrayLike | None, rng: np.random.Generator) -> State:
+    def _train(self, schema: Schema, table: Encoded, groups: ArrayLike | None, rng: np.random.Generator) -> State:
         if any(schema.sizes):
             name = schema.columns[np.flatnonzero(schema.sizes)[0]].name
             raise ValueError(f"Column {name!r} is not numeric, which MORGAN cannot use. MaskedMORGAN can.")
+        matrix = table.matrix
         folds = assign_folds(matrix, groups, int(rng.integers(2**31)))
         from morgan.paper import algorithm2
 
@@ -146,7 +150,7 @@ class MORGAN(JointModel):
                 bar.update(done - bar.n)
         return {name: algorithm2.averaged_weights(network, trained[name]) for name, network in networks.items()} | {
             "scale": {"centre": centre, "radius": radius},
-            "typical": typicality.fit(schema, matrix, matrix, folds, rng),
+            "typical": vars(typicality.fit(schema, matrix, matrix, folds, None, rng)),
             "history": dict(zip(("step", "critic", "generator"), np.array(history, np.float32).T, strict=True)),
             "snapshots": snapshots,
         }
@@ -172,7 +176,7 @@ class MORGAN(JointModel):
 
     def critic_score(self, table: Any) -> np.ndarray:
         """The trained critic's value (rows,) for whole rows, as in section 3.2.3. Prefer `confidence`."""
-        matrix, scale = self._read(table)[1], self.state_["scale"]
+        matrix, scale = self._read(table)[1].matrix, self.state_["scale"]
         self._refuse_blanks(self.schema_, matrix)
         critic = self.sampler_.architecture.critic()
         critic.set_weights(list(self.state_["critic"].values()))
@@ -190,4 +194,6 @@ class MORGAN(JointModel):
         else:
             targets = np.tile((matrix - centre) / radius, (n_samples, 1))
             drawn = self.sampler_.constrain(targets, z, self.tolerance, self.search, self.n_iterations)
-        return (drawn.T[wanted] * radius[wanted, None] + centre[wanted, None]).reshape(-1, n_samples, rows)
+        drawn = drawn.T[wanted] * radius[wanted, None] + centre[wanted, None]
+        reach = np.array([self.schema_.numbers[position].reach for position in wanted], np.float32)
+        return np.clip(drawn, reach[:, :1], reach[:, 1:]).reshape(-1, n_samples, rows)

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from morgan.tables.cells import numbers
+
 _NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
 _SIGN = r"<=|>=|[<>≤≥]"
 _ONE_SIDED = re.compile(rf"({_SIGN})\s*({_NUMBER})")
@@ -46,3 +48,56 @@ def parse_option(text: str) -> tuple[str, str]:
     if not match:
         raise ValueError(f"{text!r} should name a column and a range, as in 'strength>50' or 'yield=0..100'.")
     return match[1] or match[3], match[2] or match[4]
+
+
+def ends(interval: pd.Interval) -> tuple[float, float]:
+    """The lowest and the highest number in a range."""
+    low, high = float(interval.left), float(interval.right)
+    return (
+        low if interval.closed_left or np.isinf(low) else float(np.nextafter(low, np.inf)),
+        high if interval.closed_right or np.isinf(high) else float(np.nextafter(high, -np.inf)),
+    )
+
+
+def limits(cells: pd.Series) -> np.ndarray:
+    """The lowest and highest value (2, rows) that each cell allows: equal for a number, and infinite for a blank."""
+    found: dict[int, tuple[float, float]] = {}
+    if cells.dtype.kind == "O":
+        codes, distinct = pd.factorize(cells)
+        for code in np.flatnonzero(pd.Series(distinct, dtype=object).astype(str).str.contains(r"[<>≤≥,]|\.\.")):
+            try:
+                if (interval := parse(distinct[code])) is not None:
+                    found[int(code)] = ends(interval)
+            except ValueError as error:
+                where = f"{cells.index.name or 'row'} {cells.index[np.argmax(codes == code)]}"
+                raise ValueError(f"Column {cells.name!r}, {where}: {error}") from error
+    ranged = np.isin(codes, list(found)) if found else np.zeros(len(cells), bool)
+    values = numbers(cells.astype(object).mask(ranged) if found else cells)
+    result = np.where(np.isnan(values), [[-np.inf], [np.inf]], values)
+    if found:
+        result[:, ranged] = np.transpose([found[code] for code in codes[ranged]])
+    return result
+
+
+def is_range(limits: np.ndarray) -> np.ndarray:
+    """Which cells (rows,), given by their `limits`, are neither numbers nor blanks."""
+    return (limits[0] < limits[1]) & np.isfinite(limits).any(0)
+
+
+def exact(limits: np.ndarray) -> np.ndarray:
+    """The cells (rows,) with these `limits` that are numbers, and NaN for the rest."""
+    return np.where(limits[0] == limits[1], limits[0], np.nan)
+
+
+def bounds(given: Any, name: Any) -> tuple[float, float]:
+    """The lowest and highest value allowed by a range, or by a pair in which None is no limit."""
+    if (interval := parse(given)) is not None:
+        return ends(interval)
+    try:
+        low, high = given
+        low, high = -np.inf if low is None else float(low), np.inf if high is None else float(high)
+    except (TypeError, ValueError):
+        low = high = np.nan
+    if isinstance(given, str) or not low <= high:
+        raise ValueError(f"The range for {name!r} should be such as (0, 100), '0..100' or '>50', not {given!r}.")
+    return low, high

@@ -35,9 +35,9 @@ def assert_as_recorded(model, name, call):
     # That commit's search drew other latents on each processor, so its summaries hold only to their sampling
     # error: y has two branches 5 apart, which gives 500 draws a standard error of 0.11.
     searched = name == "morgan" and call.startswith("predict")
-    np.testing.assert_allclose(
-        answer[~is_text].astype(float), recorded[~is_text].astype(float), atol=0.4 if searched else 1e-3
-    )
+    # A mean that rests on a few rare draws, as that of ash does at a low dose, is now taken from more of them.
+    tolerance = 0.4 if searched else 3e-3 if call == "predict" else 1e-3
+    np.testing.assert_allclose(answer[~is_text].astype(float), recorded[~is_text].astype(float), atol=tolerance)
 
 
 @pytest.mark.parametrize(("name", "call"), [(name, call) for name, calls in RECORDED.items() for call in calls])

@@ -1,0 +1,141 @@
+"""Widen the draws for rows that lie away from the training data: past its edges, or in its gaps.
+
+Members that were trained alike agree far from the data, rightly or not, so their disagreement cannot measure this.
+Noise is added instead, in proportion to the distance. The table is remembered only by *anchors*, each the blurred
+mean of several neighbouring rows.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.cluster import hierarchy
+from scipy.special import ndtr
+
+from morgan.core.mixture import FEWEST_ROWS, Mixture
+from morgan.core.noise import Noise, Stream
+from morgan.tables.columns import UNTRIED
+from morgan.tables.matrix import one_hot, owners
+from morgan.tables.schema import Schema
+
+# Standard deviations of noise for each standard deviation of distance: from the anchors, and past a column's range.
+_PER_DISTANCE, _PER_OVERSHOOT = 0.4, 0.6
+_USUAL = 2.0  # Distances up to this many times the training rows' own are not widened at all.
+_UNTRIED_LABEL = 0.5  # The least noise for a label that no training row has.
+_EVEN_SHARE = 0.1  # Of the columns' weights. One that did not matter in the data may matter far beyond it.
+_REACH_PER_NOISE = 4  # The further out a row is, the further a trend may carry its draws past the training range.
+_PAST_A_LIMIT = 0.75  # A draw goes no further past a hard limit, so that noise can bring it back.
+_MOST_ROWS, _MOST_ANCHORS = 2000, 300
+_ANCHOR_BLUR = 0.02
+_NOISE_RANK = 16
+_SHUFFLED_CELLS = 20_000  # Rows times columns, with which importance is measured.
+
+
+@dataclass
+class Distance:
+    """How far a row is from the data, on the columns that matter to one ensemble.
+
+    Attributes:
+        weights: (columns,), each column's importance. They sum to 1.
+        anchors: (anchors, features).
+        usual: (features,), the mean square gap from a training row to its nearest anchor.
+        loadings, noise: The covariance of the numeric columns, as in `Mixture`. The added noise shares it.
+    """
+
+    weights: np.ndarray
+    anchors: np.ndarray
+    usual: np.ndarray
+    loadings: np.ndarray
+    noise: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, sizes: tuple[int, ...], rows: np.ndarray, weights: np.ndarray, distinct: bool, rng: np.random.Generator
+    ) -> "Distance":
+        """Summarise complete `rows` (rows, columns). With `distinct`, rows equal on the weighted columns count once."""
+        rows, scales = rows[:_MOST_ROWS], np.sqrt(weights)[owners(sizes)]
+        features = one_hot(rows, sizes) * (scales > 0)
+        features = np.unique(features, axis=0) if distinct else features
+        groups = _neighbourhoods(features * scales)
+        anchors = np.array([features[group].mean(0) for group in groups]).reshape(-1, len(scales))
+        anchors += _ANCHOR_BLUR * rng.normal(size=anchors.shape)
+        usual = np.zeros(len(scales))
+        if groups:
+            nearest = _squared_distances(features, np.broadcast_to(scales**2, features.shape), anchors).argmin(1)
+            usual = np.square(features - anchors[nearest]).mean(0)
+        numbers = rows[:, np.equal(sizes, 0)]
+        spread = Mixture.of_groups([numbers], (0,) * numbers.shape[1], min(numbers.shape[1], _NOISE_RANK))
+        return cls(weights, anchors.astype(np.float32), usual, spread.loadings[0], spread.noise[0])
+
+    def spread(self, schema: Schema, matrix: np.ndarray) -> np.ndarray:
+        """The noise (rows,) to add for the known cells of `matrix` (rows, columns), in standard deviations."""
+        untried = (matrix == UNTRIED) & np.not_equal(schema.sizes, 0)
+        matrix = np.where(untried, np.nan, matrix).astype(float)
+        weights = self.weights * ~np.isnan(matrix)
+        ends = np.full((2, len(schema.columns)), [[-np.inf], [np.inf]])
+        ends[:, list(schema.numbers)] = schema.encoded_ranges
+        overshoot = np.nan_to_num(matrix - np.clip(matrix, *(ends + np.array([[-1e-4], [1e-4]]))))
+        spread = _PER_OVERSHOOT * np.sqrt(np.sum(weights * np.square(overshoot), axis=1))
+        if len(self.anchors):
+            weights = weights[:, owners(schema.sizes)]
+            nearest = _squared_distances(one_hot(matrix, schema.sizes), weights, self.anchors).min(1)
+            spread = np.maximum(spread, _PER_DISTANCE * (np.sqrt(nearest) - _USUAL * np.sqrt(weights @ self.usual)))
+        return np.hypot(spread, _UNTRIED_LABEL * untried.any(1))
+
+    def widen(self, schema: Schema, draws: np.ndarray, wanted: np.ndarray, spread: np.ndarray, source: Noise) -> None:
+        """Rein in stray `draws` (wanted, draws, rows), and add noise of `spread` (rows,), in place."""
+        numbers = schema.numbers
+        for position, own in zip(wanted, draws, strict=True):
+            if position in numbers:
+                column, outwards = numbers[position], np.array([[-1], [1]])
+                reach = column.reach[:, None] + outwards * _REACH_PER_NOISE * spread
+                limits = column.scale.encode(column.hard_limits)[:, None] + outwards * _PAST_A_LIMIT
+                np.clip(own, *np.clip(reach, *limits).astype(np.float32), out=own)
+        if not len(far := np.flatnonzero(spread > 0)):
+            return
+        rank, place = self.loadings.shape[1], {position: index for index, position in enumerate(numbers)}
+        normals = source(rank + len(wanted), draws.shape[1], draws.shape[2], Stream.DISTANCE)
+        normals = normals if normals.shape[2] == 1 else normals[:, :, far]
+        for position, own, normal in zip(wanted, draws, normals[rank:], strict=True):
+            if position in numbers:
+                shared = np.tensordot(self.loadings[place[position]], normals[:rank], 1)
+                own[:, far] += spread[far] * (shared + np.sqrt(self.noise[place[position]]) * normal)
+            else:  # Some draws take any label.
+                within = ndtr(normal) / -np.expm1(-np.square(spread[far]) / 2 - 1e-12)
+                own[:, far] = np.where(within < 1, np.floor(within * schema.sizes[position]), own[:, far])
+
+
+def importance(
+    draw: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, inputs: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Weights (columns,) for the `inputs`: how much shuffling each moves the answers that `draw` gives for `rows`."""
+    rows = rows[: np.clip(_SHUFFLED_CELLS // len(inputs), 8, 200)]
+    unshuffled, moves = draw(rows), np.zeros(rows.shape[1])
+    for block in np.array_split(inputs, 1 + len(inputs) * rows.size // 2**20):
+        copies = np.tile(rows, (len(block), 1, 1))
+        for copy, position in zip(copies, block, strict=True):
+            copy[:, position] = rng.permutation(copy[:, position])
+        answers = draw(copies.reshape(-1, rows.shape[1])).reshape(*unshuffled.shape[:2], len(block), len(rows))
+        moves[block] = np.square(answers - unshuffled[:, :, None]).mean((0, 1, 3)) + 1e-12
+    moves[inputs] = (1 - _EVEN_SHARE) * moves[inputs] / moves.sum() + _EVEN_SHARE / len(inputs)
+    return moves
+
+
+def _squared_distances(features: np.ndarray, weights: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    """(rows, anchors), for `features` and their `weights`, both (rows, features)."""
+    weighted, anchors = weights * features, anchors.astype(float)
+    cross = np.c_[weights, weighted] @ np.c_[np.square(anchors), -2 * anchors].T
+    return np.maximum(cross + np.sum(weighted * features, axis=1, keepdims=True), 0)
+
+
+def _neighbourhoods(points: np.ndarray) -> list[list[int]]:
+    """Small groups of neighbouring `points`, from Ward's tree, which never joins two sides of a gap before it must."""
+    smallest = max(FEWEST_ROWS, len(points) // _MOST_ANCHORS)
+    waiting, groups = [hierarchy.to_tree(hierarchy.ward(points))] if len(points) > 1 else [], []
+    while waiting:
+        node = waiting.pop()
+        if node.count >= 2 * smallest:
+            waiting += [node.left, node.right]
+        elif node.count >= FEWEST_ROWS:
+            groups.append(node.pre_order())
+    return groups
