@@ -41,3 +41,9 @@ def test_equation_7():
     real = pd.DataFrame({"dose": [1, 1, 1, 2, 2], "r": [1, 2, 3, 1, 4]})
     generated = real.assign(r=[4, 5, 6, 2, 3])
     assert metrics.mean_mannwhitney_pvalue(real, generated, by=["dose"], response="r") == pytest.approx((0.1 + 1) / 2)
+
+
+def test_coverage_refuses_too_few_draws():
+    with pytest.raises(ValueError, match="level 0.99 needs at least 199 draws, not 6"):
+        metrics.coverage(rng.normal(size=(50, 6, 1)), rng.normal(size=50), level=0.99)
+    assert metrics.coverage(np.arange(19.0).reshape(1, 19, 1), [0.5]) == 1

@@ -4,7 +4,7 @@ A model supplies `_train` and `_draw`, which see only encoded tables.
 """
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
@@ -78,7 +78,7 @@ class Model(RegressorMixin, BaseEstimator):
         frames.check_pairing(X, groups, "groups")
         schema, table = self._understand(X, y)
         self._refuse_blanks(schema, table.matrix)
-        with _THREADS.limit(limits=self._blas_threads):
+        with self._limited_threads():
             return self._adopt(schema, self._train(schema, table, groups, np.random.default_rng(self.random_state)))
 
     def _adopt(self, schema: Schema, state: State) -> Self:
@@ -228,9 +228,12 @@ class Model(RegressorMixin, BaseEstimator):
                 f"which {type(self).__name__} cannot use here. MaskedMORGAN can."
             )
 
+    def _limited_threads(self) -> AbstractContextManager:
+        return _THREADS.limit(limits=self._blas_threads)
+
     @contextmanager
     def _asking(self, wanted: np.ndarray) -> Iterator[Answerer]:
-        with _THREADS.limit(limits=self._blas_threads):
+        with self._limited_threads():
             yield Answerer(self._draw, self.schema_, wanted)
 
     def __getstate__(self) -> dict[str, Any]:

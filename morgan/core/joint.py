@@ -119,7 +119,8 @@ class JointModel(Model):
 
     def _confidence(self, query: Encoded) -> np.ndarray:
         matrix = cautions.nearest(self.schema_, query)
-        return Typicality(**self.state_["typical"]).confidence(self.schema_, matrix, self._replicates)
+        with self._limited_threads():
+            return Typicality(**self.state_["typical"]).confidence(self.schema_, matrix, self._replicates)
 
     @property
     def _replicates(self) -> Replicates | None:

@@ -47,6 +47,7 @@ def _typicality_from_1(old: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         "noise": noise,
         "label_logs": np.zeros_like(noise),
         "given_labels": np.array(False),
+        "counts_itself": np.array(False),
         "fold": np.zeros(len(noise), int),
         "held_out_fold": np.zeros(old["held_out"].shape[1], int),
         "stand_in_fold": np.zeros(len(old["stand_ins"]), int),

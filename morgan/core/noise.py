@@ -28,6 +28,10 @@ class Noise:
         """The source for some of the rows, given as a mask."""
         return self
 
+    def share(self, part: int, n_parts: int, n_samples: int) -> slice:
+        """The draws for one of `n_parts` equal parts. They take turns, so that the first few are a fair sample."""
+        return slice(part, n_samples, n_parts)
+
 
 class Fresh(Noise):
     """Independent noise for every draw of every row, seeded by `rng`."""
@@ -47,6 +51,10 @@ class Even(Noise):
 
     def __call__(self, dimensions: int, n_samples: int, rows: int, stream: Stream = Stream.MODEL) -> np.ndarray:
         return _sobol(dimensions, n_samples, stream)
+
+    def share(self, part: int, n_parts: int, n_samples: int) -> slice:
+        """A run of a Sobol sequence is evenly spread, whereas every fifth point of it is not."""
+        return slice(part * n_samples // n_parts, (part + 1) * n_samples // n_parts)
 
 
 class Unrolled(Noise):

@@ -36,6 +36,7 @@ class Typicality:
         weights, means, loadings, noise: As in `Mixture`.
         label_logs: (components, features), each label's log probability; 0 for a number.
         given_labels: Whether a component's Gaussian is of the numbers given the labels, or of both together.
+        counts_itself: Whether a row is one of those that it is ranked among, so that none scores 1.
         fold: (components,), the fold that each did not see.
         patterns: (2, features), whole rows and the inputs alone, for which there are real scores:
         held_out: (2, rows), of the folds `held_out_fold` (rows,).
@@ -51,6 +52,7 @@ class Typicality:
     noise: np.ndarray
     label_logs: np.ndarray
     given_labels: np.ndarray
+    counts_itself: np.ndarray
     fold: np.ndarray
     patterns: np.ndarray
     held_out: np.ndarray
@@ -91,7 +93,7 @@ class Typicality:
                 scores, made_up, folds = *np.split(both, [len(members)], axis=1), self.stand_in_fold
                 reference = made_up[folds, np.arange(len(folds))]
             below = [_count_below(reference[folds == fold], own) for fold, own in enumerate(scores)]
-            shares[members] = np.sum(below, axis=0) / (len(reference) + self.given_labels)
+            shares[members] = np.sum(below, axis=0) / (len(reference) + self.counts_itself)
         return shares
 
 
@@ -162,6 +164,7 @@ def fit(
         **mixture._asdict(),
         label_logs=np.concatenate([density.label_logs for density in densities]),
         given_labels=np.array(True),
+        counts_itself=np.array(True),
         fold=numbered([len(density.fold) for density in densities]),
         patterns=patterns,
         held_out=np.hstack([np.sort(part) for part in scores]),

@@ -1,7 +1,7 @@
 """Widen the draws for rows that lie away from the training data: past its edges, or in its gaps.
 
 Members that were trained alike agree far from the data, rightly or not, so their disagreement cannot measure this.
-Noise is added instead, in proportion to the distance. The table is remembered only by *anchors*, each the blurred
+Noise is added instead, which grows with the distance. The table is remembered only by *anchors*, each the blurred
 mean of several neighbouring rows.
 """
 
@@ -18,12 +18,15 @@ from morgan.tables.columns import UNTRIED
 from morgan.tables.matrix import one_hot, owners
 from morgan.tables.schema import Schema
 
-# Standard deviations of noise for each standard deviation of distance: from the anchors, and past a column's range.
-_PER_DISTANCE, _PER_OVERSHOOT = 0.4, 0.6
-_USUAL = 2.0  # Distances up to this many times the training rows' own are not widened at all.
-_UNTRIED_LABEL = 0.5  # The least noise for a label that no training row has.
+# Distances are in standard deviations of the columns that matter.
+_USUAL = 2.0  # Up to this many times the training rows' own distance from the anchors counts as none.
+_UNTRIED_LABEL = 1.0  # The distance that a label adds if no training row has it.
 _EVEN_SHARE = 0.1  # Of the columns' weights. One that did not matter in the data may matter far beyond it.
-_REACH_PER_NOISE = 4  # The further out a row is, the further a trend may carry its draws past the training range.
+# A trend mostly goes on, and now and then fails badly. So a few draws get much noise, which costs far less in
+# score than a little on all. Like a random walk's, it grows as the root of the distance.
+_SHARE_WIDENED, _NOISE_AT_ONE = 0.25, 1.45
+_LOST = 30  # At this distance the trend is as likely lost as kept: most draws are widened, and in proportion.
+_REACH_PER_NOISE = 1.5  # The further out a row is, the further a trend may carry its draws past the training range.
 _PAST_A_LIMIT = 0.75  # A draw goes no further past a hard limit, so that noise can bring it back.
 _MOST_ROWS, _MOST_ANCHORS = 2000, 300
 _ANCHOR_BLUR = 0.02
@@ -67,41 +70,44 @@ class Distance:
         spread = Mixture.of_groups([numbers], (0,) * numbers.shape[1], min(numbers.shape[1], _NOISE_RANK))
         return cls(weights, anchors.astype(np.float32), usual, spread.loadings[0], spread.noise[0])
 
-    def spread(self, schema: Schema, matrix: np.ndarray) -> np.ndarray:
-        """The noise (rows,) to add for the known cells of `matrix` (rows, columns), in standard deviations."""
+    def measure(self, schema: Schema, matrix: np.ndarray) -> np.ndarray:
+        """The distance (rows,) of the known cells of `matrix` (rows, columns): past the ranges, or from the anchors."""
         untried = (matrix == UNTRIED) & np.not_equal(schema.sizes, 0)
         matrix = np.where(untried, np.nan, matrix).astype(float)
         weights = self.weights * ~np.isnan(matrix)
         ends = np.full((2, len(schema.columns)), [[-np.inf], [np.inf]])
         ends[:, list(schema.numbers)] = schema.encoded_ranges
         overshoot = np.nan_to_num(matrix - np.clip(matrix, *(ends + np.array([[-1e-4], [1e-4]]))))
-        spread = _PER_OVERSHOOT * np.sqrt(np.sum(weights * np.square(overshoot), axis=1))
+        # Nothing is known of what a column does if it never varied, so then it counts in full.
+        distance = np.sqrt(np.sum(np.where(ends[0] == ends[1], 1, weights) * np.square(overshoot), axis=1))
         if len(self.anchors):
             weights = weights[:, owners(schema.sizes)]
             nearest = _squared_distances(one_hot(matrix, schema.sizes), weights, self.anchors).min(1)
-            spread = np.maximum(spread, _PER_DISTANCE * (np.sqrt(nearest) - _USUAL * np.sqrt(weights @ self.usual)))
-        return np.hypot(spread, _UNTRIED_LABEL * untried.any(1))
+            distance = np.maximum(distance, np.sqrt(nearest) - _USUAL * np.sqrt(weights @ self.usual))
+        return np.hypot(distance, _UNTRIED_LABEL * untried.any(1))
 
-    def widen(self, schema: Schema, draws: np.ndarray, wanted: np.ndarray, spread: np.ndarray, source: Noise) -> None:
-        """Rein in stray `draws` (wanted, draws, rows), and add noise of `spread` (rows,), in place."""
-        numbers = schema.numbers
+    def widen(self, schema: Schema, draws: np.ndarray, wanted: np.ndarray, distance: np.ndarray, source: Noise) -> None:
+        """Rein in stray `draws` (wanted, draws, rows), and add noise for each row's `distance` (rows,), in place."""
+        numbers, lost = schema.numbers, distance / _LOST
+        spread = _NOISE_AT_ONE * np.sqrt(distance * np.hypot(1, lost))
         for position, own in zip(wanted, draws, strict=True):
             if position in numbers:
                 column, outwards = numbers[position], np.array([[-1], [1]])
                 reach = column.reach[:, None] + outwards * _REACH_PER_NOISE * spread
                 limits = column.scale.encode(column.hard_limits)[:, None] + outwards * _PAST_A_LIMIT
                 np.clip(own, *np.clip(reach, *limits).astype(np.float32), out=own)
-        if not len(far := np.flatnonzero(spread > 0)):
+        if not len(far := np.flatnonzero(distance > 0)):
             return
         rank, place = self.loadings.shape[1], {position: index for index, position in enumerate(numbers)}
-        normals = source(rank + len(wanted), draws.shape[1], draws.shape[2], Stream.DISTANCE)
-        normals = normals if normals.shape[2] == 1 else normals[:, :, far]
-        for position, own, normal in zip(wanted, draws, normals[rank:], strict=True):
+        normals = source(1 + rank + len(wanted), draws.shape[1], draws.shape[2], Stream.DISTANCE)
+        luck, shared, separate = np.split(normals if normals.shape[2] == 1 else normals[:, :, far], [1, 1 + rank])
+        spread = spread[far] * (ndtr(luck[0]) < 1 - (1 - _SHARE_WIDENED) / (1 + np.square(lost[far])))
+        for position, own, normal in zip(wanted, draws, separate, strict=True):
             if position in numbers:
-                shared = np.tensordot(self.loadings[place[position]], normals[:rank], 1)
-                own[:, far] += spread[far] * (shared + np.sqrt(self.noise[place[position]]) * normal)
-            else:  # Some draws take any label.
-                within = ndtr(normal) / -np.expm1(-np.square(spread[far]) / 2 - 1e-12)
+                loadings, variance = self.loadings[place[position]], self.noise[place[position]]
+                own[:, far] += spread * (np.tensordot(loadings, shared, 1) + np.sqrt(variance) * normal)
+            else:  # The more noise, the more of the widened draws take any label.
+                within = ndtr(normal) / np.clip(spread, 1e-12, 1)
                 own[:, far] = np.where(within < 1, np.floor(within * schema.sizes[position]), own[:, far])
 
 

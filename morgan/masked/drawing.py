@@ -42,8 +42,8 @@ def pooled(
     draws = np.empty((len(wanted), n_draws, n_rows), np.float32)
     n_dealt = n_draws - n_draws % n_members
     for number, weights in enumerate(members):
-        if n_dealt:  # Draws are dealt out in turn,
-            turns = slice(number, n_dealt, n_members)
+        if n_dealt:  # Draws are dealt out equally,
+            turns = source.share(number, n_members, n_dealt)
             draws[:, turns] = _from_member(layout, weights, matrix, wanted, normals[1:, turns], stretch)
         for draw in range(n_dealt, n_draws):  # and those left over go to members at random.
             own = np.broadcast_to(normals[:, [draw]], (len(normals), 1, n_rows))

@@ -19,15 +19,17 @@ from morgan.core.mixture import FEWEST_ROWS
 from morgan.core.noise import Noise, Stream
 from morgan.tables import ranges
 from morgan.tables.encoded import Encoded
+from morgan.tables.replicates import fingerprints
 from morgan.tables.schema import Schema
 
 _AGREEING = 2.0  # Values agree if each is at most this many times as far out as the one before.
 _SIGNIFICANT = 0.02  # The chance that random rows would look as alike in any column.
 _ABSURD = 300  # A lone value this many times the column's range beyond it is taken for an error.
 _LONE_CHANCE = 0.8  # That a lone value is seen again at its own setting.
-_LONE_ROWS = 30  # In tables with more rows than this, errors outnumber discoveries, and the box shrinks.
+_LONE_ROWS = 30  # In tables with more rows than this, errors outnumber discoveries, and the surroundings shrink.
 _SCATTER = 0.04  # Of drawn values, as a share of how far out they are.
 _N_QUANTILES = 16
+_N_GRIDS = 8
 
 
 class Rule(NamedTuple):
@@ -39,6 +41,8 @@ class Rule(NamedTuple):
     chance: float  # Inside the box.
     box: np.ndarray  # (2, columns), infinite where a column does not matter.
     shares: np.ndarray  # (columns,), what multiplies the chance if that column is unknown.
+    grid: np.ndarray  # (columns,), for a lone value: the size of its surroundings. Otherwise zeros.
+    cells: np.ndarray  # (grids,), the fingerprints of those surroundings.
 
 
 @dataclass
@@ -51,6 +55,8 @@ class Extremes:
     chance: np.ndarray
     box: np.ndarray
     shares: np.ndarray
+    grid: np.ndarray
+    cells: np.ndarray
 
     def apply(self, draws: np.ndarray, matrix: np.ndarray, wanted: np.ndarray, source: Noise) -> None:
         """Put extreme values into `draws` (wanted, draws, rows), given `matrix` (rows, columns), in place."""
@@ -64,6 +70,8 @@ class Extremes:
         taken = dict.fromkeys(place, 0.0)
         for rule in rules:
             chance = rule.chance
+            if rule.grid.any():
+                chance *= np.mean(_cells(matrix, rule.grid) == rule.cells[:, None], axis=0)
             for position in np.flatnonzero(np.isfinite(rule.box).any(0)):
                 cells = matrix[:, position]
                 cells = np.where(np.isnan(cells), usual[place[position]], cells) if position in place else cells
@@ -72,10 +80,10 @@ class Extremes:
             values = np.interp(quantile, np.linspace(0, 1, _N_QUANTILES), rule.values) + rule.scatter * normals[2]
             occurs = (taken[rule.column] <= luck) & (luck < taken[rule.column] + chance)
             draws[place[rule.column]] = np.where(occurs, values, draws[place[rule.column]])
-            taken[rule.column] += chance
+            taken[rule.column] = taken[rule.column] + chance
 
 
-def fit(schema: Schema, table: Encoded, matrix: np.ndarray, rng: np.random.Generator) -> Extremes | None:
+def fit(schema: Schema, table: Encoded, matrix: np.ndarray) -> Extremes | None:
     """The rules for a training table. Cells of `matrix` that a rule alone should account for are blanked in it."""
     rules, measured = [], table.matrix.copy()
     for position, column in schema.numbers.items():
@@ -106,8 +114,17 @@ def fit(schema: Schema, table: Encoded, matrix: np.ndarray, rng: np.random.Gener
                     )
                     matrix[row, position] = np.nan
                 else:
-                    rules.append(finder.near(row, beyond, rng))
+                    rules.append(finder.near(row, beyond))
     return Extremes(*(np.array(field) for field in zip(*rules, strict=True))) if rules else None
+
+
+def _cells(matrix: np.ndarray, grid: np.ndarray) -> np.ndarray:
+    """A fingerprint (grids, rows) of the cell that each row lies in, on each of several shifted grids.
+
+    The nearer two rows are, the more cells they share. So a model can know a row's surroundings, and not hold the row.
+    """
+    steps = matrix[:, grid > 0] / grid[grid > 0]
+    return np.array([fingerprints(np.floor(steps + (shift + 0.5) / _N_GRIDS)) for shift in range(_N_GRIDS)])
 
 
 def _agreeing(beyond: np.ndarray) -> list[np.ndarray]:
@@ -132,7 +149,8 @@ class _Finder:
         n_columns = self.matrix.shape[1]
         quantiles = np.quantile(self.values[rows], np.linspace(0, 1, _N_QUANTILES), method="inverted_cdf")
         box, chance = np.full((2, n_columns), [[-np.inf], [np.inf]]), len(rows) / np.sum(~np.isnan(self.values))
-        return Rule(self.column, quantiles, _SCATTER * beyond[rows].min(), chance, box, np.ones(n_columns))
+        no_grid = np.zeros(n_columns), np.zeros(_N_GRIDS, np.uint32)
+        return Rule(self.column, quantiles, _SCATTER * beyond[rows].min(), chance, box, np.ones(n_columns), *no_grid)
 
     def explained(self, rows: np.ndarray, beyond: np.ndarray) -> Rule | None:
         """A rule whose box is narrowed a column at a time, while the rows are too alike for chance; or None."""
@@ -157,19 +175,14 @@ class _Finder:
             inside = within[:, best]
         return rule._replace(chance=len(rows) / inside.sum()) if np.isfinite(rule.box).any() else None
 
-    def near(self, row: int, beyond: np.ndarray, rng: np.random.Generator) -> Rule:
-        """A rule for the surroundings of one row, which reach at most halfway to any other setting."""
+    def near(self, row: int, beyond: np.ndarray) -> Rule:
+        """A rule for the surroundings of one row, which fades out before it reaches any other setting."""
         rule = self.anywhere(np.array([row]), beyond)
         known = self.others[~np.isnan(self.matrix[row, self.others])]
-        centre, is_text = self.matrix[row, known], self.is_text[known]
-        gaps = np.abs(self.matrix[:, known] - centre)
-        gaps = np.where(is_text & (gaps > 0), np.inf, np.nan_to_num(gaps)).max(1, initial=0)
-        radius = min(gaps[gaps > 0].min(initial=1), 1) / 2 * min(_LONE_ROWS / len(gaps), 1)
-        # The sides are of random lengths, so that the middle of the box is not the row.
-        sides = np.where(is_text, 0.5, radius * rng.uniform(0.3, 1, (2, len(known))))
-        rule.box[:, known] = centre + sides * [[-1], [1]]
-        rule.shares[known] = 0
-        return rule._replace(chance=_LONE_CHANCE / np.sum(gaps == 0))
+        gaps = np.abs(self.matrix[:, known] - self.matrix[row, known])
+        gaps = np.where(self.is_text[known] & (gaps > 0), np.inf, np.nan_to_num(gaps)).max(1, initial=0)
+        rule.grid[known] = gaps[gaps > 0].min(initial=1) * min(_LONE_ROWS / len(gaps), 1) ** 2
+        return rule._replace(chance=_LONE_CHANCE / np.sum(gaps == 0), cells=_cells(self.matrix[[row]], rule.grid)[:, 0])
 
     def _halfway_out(self, position: int, low: float, high: float) -> tuple[float, float]:
         """The ends of a box from `low` to `high`, moved halfway to the next value in the column, if there is one."""

@@ -80,7 +80,7 @@ class MaskedMORGAN(JointModel):
         layout = recipe.layout(schema.sizes)
         plan = roles.Plan.make(schema, table.matrix, groups, recipe.n_folds, int(rng.integers(2**31)))
         matrix = filling.fill_ranges(schema, table, rng)
-        rules = extremes.fit(schema, table, matrix, rng)
+        rules = extremes.fit(schema, table, matrix)
         ensembles = self._train_members(schema, recipe, Questions(layout, matrix, None), plan, rng)
 
         state: State = {role: _stacked(members) for role, members in ensembles.items()}
@@ -134,14 +134,13 @@ class MaskedMORGAN(JointModel):
         schema, (layout, members) = self.schema_, self._members(role)
         # To the members, a label that was never tried may be any of the others.
         shown = np.where((matrix == UNTRIED) & np.not_equal(schema.sizes, 0), np.nan, matrix)
-        knowable = len(schema.inputs) if roles.answers_main_question(schema, role) else max(len(schema.columns) - 1, 1)
+        is_main = roles.answers_main_question(schema, role)
+        knowable = len(schema.inputs) if is_main else max(len(schema.columns) - 1, 1)
         stretch = calibration.stretch(self.state_["calibration"][role], (~np.isnan(shown)).sum(1) / knowable)
         draws = drawing.pooled(layout, members, shown, wanted, n_samples, source, stretch)
-        away = Distance(
-            **self.state_["main_distance" if roles.answers_main_question(schema, role) else "general_distance"]
-        )
-        spread = away.spread(schema, matrix) if role != "repeat" else np.zeros(len(matrix))
-        away.widen(schema, draws, wanted, spread, source)
+        data = Distance(**self.state_["main_distance" if is_main else "general_distance"])
+        away = np.zeros(len(matrix)) if role == "repeat" else data.measure(schema, matrix)
+        data.widen(schema, draws, wanted, away, source)
         return draws
 
     def _members(self, role: str) -> tuple[Layout, list[Weights]]:

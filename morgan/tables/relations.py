@@ -1,5 +1,6 @@
 """Exact linear relations among numeric columns, such as shares that sum to 100: finding them, and keeping them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,18 +47,24 @@ def find(columns: dict[int, np.ndarray]) -> list[Relation]:
     positions, rounding = np.array(list(varying)), _rounding(sample)
     found: list[Relation] = []
     kept = np.empty((0, len(positions)))
-    for guess in [*_constant_sums(sample, rounding), *_dependent_columns(sample)]:
+
+    def holds(guess: np.ndarray) -> bool:
+        """Whether a relation near `guess` (columns,) holds. It is kept unless it follows from those found before."""
+        nonlocal kept
         involved = np.flatnonzero(guess)
         values = np.column_stack([varying[position] for position in positions[involved]])
         if relation := _confirmed(positions[involved], guess[involved], values, rounding[involved]):
             guess[involved] = relation.coefficients * np.nanstd(values, axis=0)
             together = np.vstack([kept, guess / np.linalg.norm(guess)])
-            if np.linalg.matrix_rank(together, tol=1e-3) > len(kept):  # It does not follow from the others.
+            if np.linalg.matrix_rank(together, tol=1e-3) > len(kept):
                 found.append(relation)
                 kept = together
-        if len(found) > _MOST_RELATIONS:
-            return []
-    return found
+        return relation is not None
+
+    for guess in _constant_sums(sample, rounding):
+        holds(guess)
+    _try_dependent_columns(sample, holds)
+    return found if len(found) <= _MOST_RELATIONS else []
 
 
 def _rounding(sample: np.ndarray) -> np.ndarray:
@@ -85,31 +92,31 @@ def _constant_sums(sample: np.ndarray, rounding: np.ndarray) -> list[np.ndarray]
     return guesses
 
 
-def _dependent_columns(sample: np.ndarray) -> list[np.ndarray]:
-    """Coefficients (columns,) for each column that the earlier ones all but determine, by Gram-Schmidt."""
+def _try_dependent_columns(sample: np.ndarray, holds: Callable[[np.ndarray], bool]) -> None:
+    """Give `holds` coefficients (columns,) for each column that earlier ones all but determine, by Gram-Schmidt."""
     usable = np.ones(sample.shape[1], bool)
     while np.sum(whole := ~np.isnan(sample[:, usable]).any(1)) < usable.sum() + _SPARE_ROWS and not whole.all():
         usable[np.argmax(np.isnan(sample).sum(0) * usable)] = False  # Give up the column with the most blanks.
     rows = np.unique(sample[whole][:, usable], axis=0)
     spreads = np.where(rows.std(0) > 0, rows.std(0), np.inf)
     standard = (rows - rows.mean(0)) / spreads
-    guesses: list[np.ndarray] = []
+    n_guesses = 0
     independent: list[int] = []
     basis = np.empty((min(rows.shape), len(rows)))
     for column in np.flatnonzero(np.isfinite(spreads)):
-        if len(independent) + _SPARE_ROWS >= len(rows) or len(guesses) > 2 * _MOST_RELATIONS:
+        if len(independent) + _SPARE_ROWS >= len(rows) or n_guesses > 2 * _MOST_RELATIONS:
             break
         known = basis[: len(independent)]
         residual = standard[:, column] - (known @ standard[:, column]) @ known
-        if residual.std() > _LOOSEST_SUM:
-            basis[len(independent)] = residual / np.linalg.norm(residual)
-            independent.append(int(column))
-            continue
-        needed, slopes = _regress(standard[:, independent], standard[:, column])
-        guess, involved = np.zeros(sample.shape[1]), np.r_[np.array(independent)[needed], column]
-        guess[np.flatnonzero(usable)[involved]] = np.r_[slopes, -1] * spreads[column] / spreads[involved]
-        guesses.append(guess * np.sign(guess[guess != 0][0]))
-    return guesses
+        if residual.std() < _LOOSEST_SUM:
+            needed, slopes = _regress(standard[:, independent], standard[:, column])
+            guess, involved = np.zeros(sample.shape[1]), np.r_[np.array(independent)[needed], column]
+            guess[np.flatnonzero(usable)[involved]] = np.r_[slopes, -1] * spreads[column] / spreads[involved]
+            n_guesses += 1
+            if holds(guess * np.sign(guess[guess != 0][0])) or residual.std() < _PRECISION:
+                continue
+        basis[len(independent)] = residual / np.linalg.norm(residual)
+        independent.append(int(column))
 
 
 def _regress(others: np.ndarray, column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -117,7 +124,8 @@ def _regress(others: np.ndarray, column: np.ndarray) -> tuple[np.ndarray, np.nda
     inverse = np.linalg.pinv(others)
     slopes = inverse @ column
     scatter = np.sqrt(np.sum((column - others @ slopes) ** 2) / (len(column) - others.shape[1] - 1))
-    needed = np.abs(slopes) > min(5 * scatter * np.linalg.norm(inverse, axis=1).max() + 1e-9, np.abs(slopes).max() / 2)
+    errors = scatter * np.linalg.norm(inverse, axis=1) + 1e-10
+    needed = np.abs(slopes) > np.minimum(5 * errors, np.abs(slopes).max() / 2)
     return needed, np.linalg.lstsq(others[:, needed], column)[0]
 
 

@@ -7,9 +7,11 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars
 import pytest
 from pandas.testing import assert_frame_equal
 from scipy import stats
+from sklearn.metrics import r2_score
 
 import morgan
 from morgan import MORGAN, MaskedMORGAN
@@ -34,13 +36,17 @@ def kind(request):
     return request.param
 
 
-def fit(kind, table, **changes):
-    return kind(**SETTINGS[kind] | {"random_state": 0} | changes).fit(table[INPUTS], table["y"])
+@pytest.fixture(scope="module")
+def fit(kind, seed):
+    def fit(table, **changes):
+        return kind(**SETTINGS[kind] | {"random_state": seed} | changes).fit(table[INPUTS], table["y"])
+
+    return fit
 
 
 @pytest.fixture(scope="module")
-def model(kind):
-    return fit(kind, TABLE)
+def model(fit):
+    return fit(TABLE)
 
 
 def test_it_learns_the_conditional(model):
@@ -102,9 +108,9 @@ def test_a_row_alone_or_among_many(model):
     np.testing.assert_allclose(model.predict(crowd[:300]).iloc[0], model.predict(QUERY[:1]), atol=1e-5)
 
 
-def test_refitting_equals_a_fresh_fit_and_leaves_global_state_alone(kind, model):
+def test_refitting_equals_a_fresh_fit_and_leaves_global_state_alone(kind, fit, model):
     before = pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
-    again = fit(kind, make_table(50, seed=1), n_steps=5).set_params(**SETTINGS[kind]).fit(TABLE[INPUTS], TABLE["y"])
+    again = fit(make_table(50, seed=1), n_steps=5).set_params(**SETTINGS[kind]).fit(TABLE[INPUTS], TABLE["y"])
     np.testing.assert_array_equal(again.sample(QUERY, random_state=3), model.sample(QUERY, random_state=3))
     again.generate(3)
     assert pickle.dumps((random.getstate(), np.random.get_state())) == before  # noqa: NPY002
@@ -126,23 +132,24 @@ pickle.dump([m.complete(query, 9, random_state=4) for m in (loaded, fresh)], ope
         assert_frame_equal(rows, model.complete(QUERY, 9, random_state=4), check_exact=True)
 
 
-def test_units_do_not_matter(kind, model):
-    rescaled = fit(kind, TABLE.assign(y=1e6 * TABLE.y + 1e9, a=1e-6 * TABLE.a))
+def test_units_do_not_matter(fit, model):
+    rescaled = fit(TABLE.assign(y=1e6 * TABLE.y + 1e9, a=1e-6 * TABLE.a))
     answer = (rescaled.predict(QUERY.assign(a=1e-6 * QUERY.a)) - 1e9) / 1e6
     np.testing.assert_allclose(answer, model.predict(QUERY), atol=0.02)
 
 
+@pytest.mark.filterwarnings("ignore:.*taken for an error")
 @pytest.mark.parametrize("column", ["a", "y"])
-def test_one_wild_outlier_does_not_spoil_other_rows(kind, column):
+def test_one_wild_outlier_does_not_spoil_other_rows(fit, column):
     table = TABLE.copy()
     table.loc[0, column] = 1e9
-    np.testing.assert_allclose(fit(kind, table).predict(QUERY), TRUTH, atol=0.25)
+    np.testing.assert_allclose(fit(table).predict(QUERY), TRUTH, atol=0.25)
 
 
-def test_constant_and_empty_columns_and_few_rows(kind):
+def test_constant_and_empty_columns_and_few_rows(kind, seed):
     table = TABLE[:20].assign(b=0.1, gap=np.nan)
     with pytest.warns(UserWarning, match="'gap' was left out.*empty"):
-        model = kind(n_steps=100, random_state=0).fit(table)
+        model = kind(n_steps=100, random_state=seed).fit(table)
     rows = model.generate(50, random_state=0)
     assert (rows.b == 0.1).all() and rows.a.std() > 0.1
     with pytest.raises(ValueError, match="complete"):
@@ -157,6 +164,8 @@ def test_constant_and_empty_columns_and_few_rows(kind):
         (TABLE[["a", "a"]], TABLE.y, "'a' is a duplicate"),
         (TABLE, TABLE.y, "'y' is a duplicate"),
         (TABLE[INPUTS], TABLE.y[:-1], "different lengths: 400 and 399"),
+        (TABLE[INPUTS], TABLE.y[::-1], r"different orders.*y.loc\[X.index\]"),
+        (TABLE[INPUTS][1:], TABLE.y[:-1].set_axis(range(2, 401)), "different indexes"),
         (np.zeros((5, 201)), None, "limit of 200"),
         (np.zeros((1_000_001, 1)), None, "limit of 1,000,000"),
     ],
@@ -218,6 +227,26 @@ def test_an_interrupted_fit_or_save_loses_nothing(kind, model, tmp_path, monkeyp
 
 
 def test_the_saved_model_holds_no_training_row(model):
-    rows = model.schema_.encode(TABLE)
+    rows = model.schema_.encode(TABLE).matrix
     for array in (array for part in model.state_.values() for array in part.values() if array.shape[-1:] == (3,)):
         assert np.abs(array.reshape(-1, 1, 3) - rows).max(-1).min() > 1e-4
+
+
+def test_other_frame_libraries_match_by_name(model):
+    swapped = polars.DataFrame({"b": QUERY.b.tolist(), "note": ["p", None, "r"], "a": QUERY.a.tolist()})
+    np.testing.assert_array_equal(model.predict(swapped), model.predict(QUERY))
+    rows = model.complete(swapped, random_state=0)
+    assert type(rows) is type(swapped)
+    np.testing.assert_array_equal(np.asarray(rows["y"]), model.complete(QUERY, random_state=0).y)
+
+
+def test_a_range_in_a_query_holds_its_draws(model):
+    rows = model.complete(pd.DataFrame({"y": [">1.5"]}), 300, random_state=0)
+    assert (rows.y > 1.5).all() and rows.a.mean() == pytest.approx(1.4, abs=0.5)
+    assert model.chance(QUERY, {"y": ">0.4"}).round().tolist() == [0, 1, 0]
+
+
+def test_score_passes_over_blanks(model):
+    fresh = make_table(200, seed=3)
+    gappy = fresh.y.where(fresh.index % 2 == 0)
+    assert model.score(fresh[INPUTS], gappy) == pytest.approx(r2_score(fresh.y[::2], model.predict(fresh[::2])))

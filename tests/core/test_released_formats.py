@@ -32,11 +32,10 @@ def assert_as_recorded(model, name, call):
     answer, recorded = np.array(CALLS[call](model), object).ravel(), np.array(RECORDED[name][call], object).ravel()
     is_text = np.array([isinstance(cell, str) for cell in recorded])
     assert answer[is_text].tolist() == recorded[is_text].tolist()
-    # That commit's search drew other latents on each processor, so its summaries hold only to their sampling
-    # error: y has two branches 5 apart, which gives 500 draws a standard error of 0.11.
-    searched = name == "morgan" and call.startswith("predict")
-    # A mean that rests on a few rare draws, as that of ash does at a low dose, is now taken from more of them.
-    tolerance = 0.4 if searched else 3e-3 if call == "predict" else 1e-3
+    # Seeded draws are the same to rounding. Means and quantiles hold to the sampling error of that commit's 500 draws,
+    # which were less evenly spread: the widest of the conditionals has a spread of 1, or of 2.5 for MORGAN.
+    is_summary = call.startswith("predict") and name != "gpr"
+    tolerance = (0.4 if name == "morgan" else 0.15) if is_summary else 1e-3
     np.testing.assert_allclose(answer[~is_text].astype(float), recorded[~is_text].astype(float), atol=tolerance)
 
 

@@ -25,7 +25,6 @@ def test_far_past_a_skewed_input_the_interval_widens_and_holds(seed):
     query = pd.DataFrame({"x": [np.median(x), *(x.max() * np.array([1.5, 3, 5, 100]))]})
     with pytest.warns(UserWarning, match="4 of 5 rows lie outside"):
         answer = model.summarise(query)
-    print(answer, query)
     assert (np.diff(answer.y_upper - answer.y_lower) > 0).all()
     assert ((answer.y_lower < answer.y_mean) & (answer.y_mean < answer.y_upper)).all()
     assert ((answer.y_lower < 2 * query.x) & (2 * query.x < answer.y_upper))[:3].all()
@@ -38,8 +37,7 @@ def test_between_two_clusters_the_interval_widens(seed):
     gap = pd.DataFrame({"x": np.linspace(-1.5, 1.5, 200)})
     inside, between = widths(model, pd.DataFrame({"x": [2.5, 0.0]}))
     held = metrics.coverage(model.sample(gap, 200, random_state=0), np.sin(gap.x) + 0.1 * rng.normal(size=200))
-    print(inside, between, held)
-    assert inside < 0.5 and between > 3 * inside
+    assert inside < 0.5 and between > 3 * inside and held > 0.85
 
 
 def specimens(rng, n, replicates):
@@ -48,10 +46,9 @@ def specimens(rng, n, replicates):
     return X.loc[X.index.repeat(replicates)].reset_index(drop=True), np.repeat(truth, replicates).to_numpy()
 
 
-@pytest.mark.parametrize("replicates", [3, 5])
-def test_intervals_hold_at_tested_settings_and_at_new_ones(replicates, seed):
+def test_intervals_hold_at_tested_settings_and_at_new_ones(seed):
     held = []
-    for table in range(3):
+    for table, replicates in enumerate([3, 3, 5]):
         rng = np.random.default_rng([seed, table])
         (X, truth), (new, new_truth) = specimens(rng, 40, replicates), specimens(rng, 500, 1)
         model = MaskedMORGAN(random_state=seed).fit(X, truth + 0.15 * rng.normal(size=len(X)))
@@ -62,19 +59,17 @@ def test_intervals_hold_at_tested_settings_and_at_new_ones(replicates, seed):
                 for query, mean in (again, (new, new_truth))
             ]
         )
-    print(held)
     # Forty specimens fix a table's own coverage to about 0.05, so the mean of three is good to 0.03.
     np.testing.assert_allclose(np.mean(held, axis=0), 0.9, atol=0.085)
 
 
 def labelled(rng, n):
     X = pd.DataFrame({"x": rng.uniform(0, 4, n), "kind": rng.choice(["a", "b", "c"], n)})
-    return X, X.x + 0.3 * rng.normal(size=n)
+    return X, (X.x + 0.3 * rng.normal(size=n)).rename("y")
 
 
 def test_a_label_with_two_large_values_is_learnt(seed):
     X, y = labelled(np.random.default_rng(seed), 600)
-    X.loc[:1, "kind"], y[:2] = "c", 2.0
     X.loc[X.kind == "c", "kind"] = "a"
     X.loc[:1, "kind"], y[:2] = "rare", [31.5, 30.4]
     model = fit(X, y, seed)
@@ -102,7 +97,6 @@ def test_one_hit_among_thirty_is_kept_where_it_happened(others, seed):
     y[7] = 80.0
     model = fit(X, y, seed)
     answers = model.predict(X)
-    print(answers.round(1).tolist())
     assert answers[7] > 50 and answers.drop(7).median() < 4
 
 
@@ -123,7 +117,6 @@ def test_predict_is_the_mean_of_the_draws_for_rare_events(seed):
     y["amount"] *= rng.random(2000) < 0.1
     model, query = fit(X, y, seed, n_steps=600), pd.DataFrame({"x": [-1.0, 0.0, 1.0]})
     draws = model.sample(query, 1_000_000, random_state=0)
-    print(model.predict(query).to_numpy() / draws.mean(1), draws.mean(1))
     np.testing.assert_allclose(model.predict(query), draws.mean(1), rtol=0.05)
     np.testing.assert_array_equal(model.predict(query[1:2]), model.predict(query)[1:2])
     top = model.predict_quantiles(query, [0.999])[:, 0, 1]

@@ -28,14 +28,14 @@ def make_lab(n, seed):
 
 
 @pytest.fixture(scope="module")
-def lab():
-    table = make_lab(800, 0)
+def lab(seed):
+    table = make_lab(800, seed)
     table = table.mask(np.random.default_rng(1).random(table.shape) < 0.25)  # Few rows are left whole.
     table = table.assign(
         sample_id=range(800), note=[f"run {i} was fine" for i in range(800)], day=pd.date_range("2020", periods=800)
     )
     with pytest.warns(UserWarning) as caught:
-        model = MaskedMORGAN(n_members=2, random_state=0).fit(table.drop(columns="kind"), table.kind)
+        model = MaskedMORGAN(n_members=2, random_state=seed).fit(table.drop(columns="kind"), table.kind)
     assert [str(warning.message).split("'")[1] for warning in caught] == ["sample_id", "note", "day"]
     return model
 
@@ -53,9 +53,9 @@ def test_generated_columns_keep_their_nature(lab):
 def test_text_is_predicted_and_can_be_given(lab):
     fresh = make_lab(300, 2)
     assert (lab.predict(fresh) == fresh.kind).mean() > 0.95
-    assert lab.complete(pd.DataFrame({"kind": ["=1+1"]}), 500, random_state=0)["size"].mean() == pytest.approx(
-        5, abs=0.5
-    )
+    # The labels' sizes lie 5 apart, and only a third of the rows show both cells.
+    sizes = lab.complete(pd.DataFrame({"kind": ["=1+1"]}), 500, random_state=0)["size"]
+    assert sizes.median() == pytest.approx(5, abs=1)
     with pytest.raises(ValueError, match="'kind' is text"):
         lab.predict_quantiles(fresh, [0.5])
 
@@ -77,11 +77,11 @@ def test_names_and_types_survive_saving_and_need_no_tensorflow(lab, tmp_path):
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 0
 
 
-def test_joint_draws_match_an_exact_gaussian_conditional():
-    rng = np.random.default_rng(0)
+def test_joint_draws_match_an_exact_gaussian_conditional(seed):
+    rng = np.random.default_rng(seed)
     x = rng.normal(size=(3000, 1))
     y = x * [1, -0.5] + rng.multivariate_normal([0, 0], [[0.25, 0.2], [0.2, 0.25]], 3000)
-    model = MaskedMORGAN(random_state=0).fit(x[:1500], y[:1500])
+    model = MaskedMORGAN(random_state=seed).fit(x[:1500], y[:1500])
     draws = model.sample([[1.0]], 5000, random_state=0)[0]
     np.testing.assert_allclose(draws.mean(0), [1, -0.5], atol=0.08)
     np.testing.assert_allclose(draws.std(0), 0.5, atol=0.06)
@@ -89,10 +89,10 @@ def test_joint_draws_match_an_exact_gaussian_conditional():
     assert metrics.coverage(model.sample(x[1500:], random_state=0), y[1500:]) == pytest.approx(0.9, abs=0.03)
 
 
-def test_intervals_hold_when_training_rows_are_few():
+def test_intervals_hold_when_training_rows_are_few(seed):
     held = []
-    for seed in range(4):
-        rng = np.random.default_rng(seed)
+    for table in range(4):
+        rng = np.random.default_rng([seed, table])
         x = rng.normal(size=(530, 8))
         y = x[:, 0] + rng.normal(size=530)
         model = MaskedMORGAN(random_state=seed).fit(x[:30], y[:30])
@@ -102,10 +102,25 @@ def test_intervals_hold_when_training_rows_are_few():
     assert np.mean(held) == pytest.approx(0.9, abs=0.06)
 
 
-def test_a_table_of_text_alone():
-    first = np.random.default_rng(0).choice(["a", "b"], 200)
-    model = MaskedMORGAN(n_steps=100, n_members=1, random_state=0).fit(
+def test_a_table_of_text_alone(seed):
+    first = np.random.default_rng(seed).choice(["a", "b"], 200)
+    model = MaskedMORGAN(n_steps=100, n_members=1, random_state=seed).fit(
         pd.DataFrame({"p": first, "q": np.char.upper(first)})
     )
     rows = model.generate(500, random_state=0)
     assert (rows.p.str.upper() == rows.q).mean() > 0.9
+
+
+def test_no_array_in_the_file_gives_back_a_row_with_a_label_of_its_own(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(80, 4)), columns=list("abcd")).assign(site=rng.choice(["A", "B"], 80))
+    table.loc[0] = [1.5, -1.5, 1.5, -1.5, "Rare"]
+    model = MaskedMORGAN(n_steps=50, n_members=1, random_state=seed).fit(table)
+    row, typical = model.schema_.encode(table).matrix[0, :4], model.state_["typical"]
+    for array in (
+        array for part in model.state_.values() for array in part.values() if array.shape[-1:] in ((4,), (7,))
+    ):
+        assert np.abs(array[..., :4] - row).max(-1).min() > 0.1
+    # A label's covariances with the numbers would hold its row, as would the sum of those of the other labels.
+    covariances = typical["loadings"] @ typical["loadings"].mT
+    np.testing.assert_allclose([covariances[:, 6, :4], covariances[:, 4:6, :4].sum(1)], 0, atol=1e-6)

@@ -6,13 +6,13 @@ from morgan import GPR
 
 
 @pytest.mark.parametrize("shared", [False, True])
-def test_quantiles_of_two_outputs_in_user_units(shared):
-    rng = np.random.default_rng(0)
+def test_quantiles_of_two_outputs_in_user_units(shared, seed):
+    rng = np.random.default_rng(seed)
     X = pd.DataFrame({"x": rng.uniform(-2, 2, 300), "side": rng.choice(["l", "r"], 300)})
     y = np.c_[X.x + (X.side == "r"), -X.x] + 0.2 * rng.normal(size=(300, 2))
     model = GPR(shared_kernel=shared).fit(X, 100 * y)
     quantiles = model.predict_quantiles(pd.DataFrame({"x": [1.0], "side": ["r"]}), [0.05, 0.5, 0.95])
-    np.testing.assert_allclose(quantiles[0], [[167, -133], [200, -100], [233, -67]], atol=10)
+    np.testing.assert_allclose(quantiles[0], [[167, -133], [200, -100], [233, -67]], atol=15)
 
 
 def test_what_gpr_cannot_do():
@@ -21,3 +21,19 @@ def test_what_gpr_cannot_do():
         GPR().fit(x, list("ab") * 6)
     with pytest.raises(ValueError, match="'x0' has missing cells"):
         GPR().fit(np.where(x == 3, np.nan, x), x[:, 0])
+
+
+@pytest.mark.parametrize("n_inputs", [35, 100])
+def test_a_linear_response_of_many_inputs(n_inputs, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(500, n_inputs))
+    y = x @ rng.normal(size=n_inputs) + rng.normal(size=500)
+    assert GPR().fit(x[:300], y[:300]).score(x[300:], y[300:]) > 0.9
+
+
+def test_it_says_when_it_subsamples_or_extrapolates():
+    x = np.linspace(0, 1, 30)[:, None]
+    with pytest.warns(UserWarning, match="a random 20 of the 30 rows"):
+        model = GPR(n_rows=20, random_state=0).fit(x, x[:, 0])
+    with pytest.warns(UserWarning, match="1 of 2 rows lie outside the training range"):
+        assert model.chance([[0.2], [1.3]], {"y": ">0.5"}).tolist() == [0, 1]

@@ -1,0 +1,81 @@
+"""Drawing, calibration and the score, on generators whose weights are set by hand."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from morgan import metrics
+from morgan.core import noise
+from morgan.masked import calibration, drawing, generator, scoring
+from morgan.masked.layout import Layout
+
+LAYOUT = Layout((0, 0, 0), width=4, heads=2, bins=2)
+MIXING = np.array([[1, 0, 0], [0, 1, 0], [0, 0.6, 0.8]], np.float32)
+OUTPUTS = np.array([1, 2])
+
+
+def member(chance=0.5, locations=(0, 0), spread=1.0):
+    """Column 0 is an input that shifts column 1. The first head has this `chance`, and each has a location."""
+    rng = np.random.default_rng(0)
+    weights = {name: 0 * array for name, array in generator.initial_weights(LAYOUT, rng).items()}
+    logits, log_spread = np.log([chance, 1 - chance]), np.log(spread) - generator._FIRST_LOG_SPREAD
+    weights["out_bias"][:14, 0] = [*logits, *np.repeat(locations, 3), *[log_spread] * 6]
+    weights["line"][1, 0], weights["gate"][:], weights["mixing"] = 1, 1, MIXING
+    return weights | generator.quantile_bins(LAYOUT, rng.normal(size=(9, 3)))
+
+
+def draw(members, x, n, source=None, stretch=1.0):
+    rows = np.c_[x, np.full((len(x), 2), np.nan)].astype(np.float32)
+    source = source or noise.Fresh(np.random.default_rng(0))
+    return drawing.pooled(LAYOUT, members, rows, OUTPUTS, n, source, stretch)
+
+
+def test_draws_have_the_stated_heads_shift_and_correlation():
+    first, second = draw([member(0.25, (-10, 10), 0.5)], [2.0], 40_000)[:, :, 0]
+    low = second < 0
+    assert low.mean() == pytest.approx(0.25, abs=0.01)
+    assert [first[low].mean(), second[~low].mean(), first[low].std()] == pytest.approx([-8, 10, 0.5], abs=0.02)
+    assert np.corrcoef(first[low], second[low])[0, 1] == pytest.approx(0.6, abs=0.02)
+
+
+def test_members_share_the_draws_equally_even_when_there_is_one_draw_a_row():
+    members = [member(locations=(centre, centre), spread=0.01) for centre in (0, 1, 2)]
+    assert np.bincount(draw(members, [0.0], 300)[1].round().astype(int).ravel()).tolist() == [100] * 3
+    singles = draw(members, np.zeros(9000), 1)[1].round().astype(int).ravel()
+    np.testing.assert_allclose(np.bincount(singles), 3000, atol=180)
+
+
+@pytest.mark.parametrize("n_members", [2, 3, 5])
+def test_even_noise_gives_every_member_a_fair_sample(n_members):
+    members = [member(0.02, (10 * (number == 0), 0), 0.01) for number in range(n_members)]
+    assert draw(members, [0.0], 32_768, noise.Even())[1].mean() == pytest.approx(0.2 / n_members, rel=0.03)
+
+
+def test_stretching_keeps_the_centre():
+    plain, stretched = (draw([member(0.25, (-1, 3))], [0.0], 999, noise.Even(), factor) for factor in (1.0, 2.0))
+    np.testing.assert_allclose(stretched - 2, 2 * (plain - 2), atol=1e-4)
+
+
+def test_a_last_bit_moves_no_more_than_a_draw_or_two():
+    weights = member(0.3, (-5, 5))
+    nudged = {name: np.nextafter(array, np.float32(np.inf)) for name, array in weights.items()}
+    assert np.sum(np.abs(draw([weights], [1.0], 20_000) - draw([nudged], [1.0], 20_000))[0] > 1e-4) <= 2
+
+
+@pytest.mark.parametrize(("true_spread", "factor"), [(2.5, 2.5), (1, 1), (0.3, 1)])
+def test_calibration_finds_the_missing_spread_and_never_narrows(true_spread, factor):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=300)
+    held_out = np.c_[x, x + true_spread * stats.norm.ppf(rng.permutation(300) / 300 + 1 / 600), x].astype(np.float32)
+    factors = calibration.fit(LAYOUT, [(member(), held_out)], np.array([1, 0, 0]), np.array([1]), rng)
+    assert factors[-1].tolist() == pytest.approx([1, factor, 1], rel=0.12)
+    blended = calibration.stretch(factors, np.array([0, 0.75, 1]))[1]
+    assert blended.tolist() == pytest.approx([1, factors[1:, 1].mean(), factors[2, 1]])
+
+
+def test_the_training_score_is_the_energy_score_of_the_draws():
+    weights, rows, rng = member(0.25, (-1, 2)), 40_000, np.random.default_rng(0)
+    values, known = (np.tile(np.float32(cells)[:, None], rows) for cells in ([0.5, 1, -1], [1, 0, 0]))
+    batch = {"values": values, "known": known, "asked": 1 - known, "noise": rng.normal(size=(9, 2, rows))}
+    expected = metrics.energy_score(draw([weights], [0.5], 4000, noise.Even()).T, [[1, -1]])
+    assert scoring.score(np, LAYOUT, weights, batch).scores.mean() == pytest.approx(expected, abs=0.015)
