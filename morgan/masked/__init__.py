@@ -4,7 +4,7 @@ Where to find each idea of chapter 9:
 
 | Idea | File |
 |---|---|
-| The estimator, and which members answer a row | `model` |
+| The estimator | `model` |
 | The generator: gates, bins, heads and the mixing of noise | `generator`, with its sizes in `layout` |
 | Random masks | `questions` |
 | The energy score and the log score | `scoring` |
@@ -15,4 +15,9 @@ Where to find each idea of chapter 9:
 | The pilots' race, and the ensembles | `ensemble` |
 | Pooling the members' draws | `drawing` |
 | Stretching them until their intervals hold | `calibration` |
+| Widening them away from the data | `distance` |
+| Replicates, and which members answer a row | `roles` |
+| Rules for values far beyond the rest | `extremes` |
+| Ranges in training, and in queries | `filling`, and `core.conditioning` |
+| Exact relations | `tables.relations`, kept by `tables.balancing` |
 """

@@ -19,7 +19,6 @@ from morgan.tables import folds
 from morgan.tables.replicates import Replicates, setting_columns
 from morgan.tables.schema import Schema
 
-NAMES = ("main", "general", "repeat")
 _FEWEST_SETTINGS = 8  # With fewer, holding some out leaves too little to learn from or to judge by.
 
 

@@ -131,11 +131,13 @@ def _regress(others: np.ndarray, column: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def _confirmed(columns: np.ndarray, guess: np.ndarray, values: np.ndarray, rounding: np.ndarray) -> Relation | None:
     """The relation with the roundest coefficients near `guess` that every row of `values` (rows, columns) keeps."""
-    values = np.unique(values[~np.isnan(values).any(1)], axis=0)
+    values, counts = np.unique(values[~np.isnan(values).any(1)], axis=0, return_counts=True)
+    # A design may repeat only a few mixes, such as one for each of a set of indicator columns.
+    enough_for_a_sum = min(len(columns), _SPARE_ROWS) if counts.sum() > 2 * _SPARE_ROWS else _SPARE_ROWS
     for digits in (1, 2, 3, 4, 6, 15):
         coefficients = np.array([float(f"{coefficient:.{digits}g}") for coefficient in guess])
         is_sum = (np.abs(coefficients) == 1).all()
-        if len(values) < (_SPARE_ROWS if is_sum else _SPARE_ROWS + len(columns)):
+        if len(values) < (enough_for_a_sum if is_sum else _SPARE_ROWS + len(columns)):
             continue
         totals, allowed = values @ coefficients, np.abs(coefficients) @ rounding
         spread = np.sort(np.abs(coefficients) * values.std(0))[-2]
