@@ -78,10 +78,9 @@ class Sampler:
             if not len(columns):
                 rows[group] = self.generate(latents[group])
             elif method == "algorithm-1":
+                starts, goals = latents[group].astype(float), targets[group].astype(float)
                 with using_keras():
-                    found = self.algorithm_1(
-                        latents[group].astype(float), targets[group].astype(float), float(iterations)
-                    )
+                    found = self.algorithm_1(starts, goals, float(iterations))
                 rows[group] = self.generate(found.numpy())
             else:
                 rows[group] = self._from_bank(targets[group], columns, normals[group], tolerance)

@@ -18,7 +18,7 @@ def variables(values: dict[str, str], *, override: bool) -> Iterator[None]:
     finally:
         for name, value in before.items():
             if value is None:
-                del os.environ[name]
+                os.environ.pop(name, None)
             else:
                 os.environ[name] = value
 
