@@ -1,8 +1,11 @@
 """The `morgan` command. Each command imports what it needs, so that `--help` is immediate."""
 
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +14,11 @@ import click
 from morgan import __version__
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_TABLE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Seeds everything random.")
+_sheet = click.option("--sheet", metavar="NAME", help="The sheet to read, if a workbook has several tables.")
+_LONGEST_MESSAGE = 1_000  # Characters. A message may quote a cell, or list every column.
 
 
 def _table_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -22,14 +28,14 @@ def _table_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--categorical", multiple=True, metavar="COL", help="Treat this column's values as labels."),
         click.option("--ignore", multiple=True, metavar="COL", help="Leave this column out."),
         click.option("--target", "targets", multiple=True, metavar="COL", help="A column to predict. Repeatable."),
-        click.argument("table", type=_FILE),
+        click.argument("table", type=_TABLE),
     ):
         command = option(command)
     return command
 
 
 def _refuse_overwriting(out: Path | None, *inputs: Path) -> None:
-    if out and out.exists() and any(out.samefile(path) for path in inputs):
+    if out and out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
         raise ValueError(f"--out would overwrite the input {out}. Choose another name.")
 
 
@@ -41,16 +47,18 @@ def commands() -> None:
 
 @commands.command()
 @_table_options
+@_sheet
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="MODEL", help="The model file to write.")
 def fit(table: Path, out: Path, seed: int, **roles: Any) -> None:
     """Train on a CSV, TSV or xlsx file, and print how each column was understood."""
-    from morgan import MaskedMORGAN
     from morgan.tables import atomic
-    from morgan.tables.files import read_table, training_table
+    from morgan.tables.files import read_training_table
 
     _refuse_overwriting(out, table)
     with atomic.replacing(out) as scratch:
-        X, y, groups = training_table(read_table(table), **roles)
+        X, y, groups = read_training_table(table, **roles)
+        from morgan import MaskedMORGAN  # Only now, so that a bad table is refused without waiting for it.
+
         model = MaskedMORGAN(random_state=seed, verbose=sys.stderr.isatty()).fit(X, y, groups=groups)
         model.save(scratch)
     described = model.describe()
@@ -61,7 +69,7 @@ def fit(table: Path, out: Path, seed: int, **roles: Any) -> None:
 
 @commands.command()
 @click.argument("model", type=_FILE)
-@click.argument("table", type=_FILE)
+@click.argument("table", type=_TABLE)
 @click.option("--samples", type=click.IntRange(1), metavar="N", help="Write N joint draws a row, not summaries.")
 @click.option(
     "--level",
@@ -71,26 +79,31 @@ def fit(table: Path, out: Path, seed: int, **roles: Any) -> None:
     help="The share of values that an interval should hold.",
 )
 @click.option("--out", type=click.Path(path_type=Path), help="A .csv, .tsv or .xlsx file. Default: standard output.")
+@_sheet
 @_seed
-def predict(model: Path, table: Path, samples: int | None, level: float, out: Path | None, seed: int) -> None:
+def predict(
+    model: Path, table: Path, samples: int | None, level: float, out: Path | None, sheet: str | None, seed: int
+) -> None:
     """Fill in the blank cells and absent columns of TABLE."""
     from morgan import load
     from morgan.analysis import answers
     from morgan.core.joint import JointModel
-    from morgan.tables import atomic
-    from morgan.tables.files import read_table
-    from morgan.tables.writing import write_table
+    from morgan.tables import atomic, writing
+    from morgan.tables.queries import read_query
 
     _refuse_overwriting(out, model, table)
-    if out and out.suffix.lower() not in ("", ".txt", ".csv", ".tsv", ".xlsx"):
-        raise ValueError(f"Cannot write a {out.suffix} file. Name a .csv, .tsv or .xlsx file.")
+    suffix = out.suffix if out else ".csv"
+    if suffix.lower() not in writing.SUFFIXES:
+        raise ValueError(f"Cannot write a {suffix} file. Name a .csv, .tsv or .xlsx file.")
     with atomic.replacing(out) if out else click.open_file("-", "w", "utf-8") as file:
-        fitted, query = load(model), read_table(table)
+        fitted = load(model)
         if not isinstance(fitted, JointModel):
             raise ValueError(f"{model} is a GPR model, which only Python can use.")
-        if not query.columns.isin(fitted.schema_.names).any():
-            raise ValueError(f"The header of {table} has none of the model's columns, {fitted.schema_.names}.")
-        write_table(answers.answer(fitted, query, samples, level, seed), file, out.suffix if out else ".csv")
+        query = read_query(table, fitted.schema_, sheet)
+        writing.check_fits(suffix, len(query.table) * (samples or 1))
+        answer = answers.draws(fitted, query, samples, seed) if samples else answers.summaries(fitted, query, level)
+        numeric = [i for i, name in enumerate(query.table) if name in query.notations]
+        writing.write_table(answer, file, suffix, numeric)
 
 
 @commands.command()
@@ -121,12 +134,41 @@ def reproduce(parameters: tuple[tuple[str, str], ...], seed: int | None, **optio
 
 
 def _say(kind: str, message: object) -> None:
-    click.echo(f"{kind}: {' '.join(str(message).split())}", err=True)
+    text = " ".join(str(message).split())
+    if len(text) > _LONGEST_MESSAGE:
+        text = f"{text[: _LONGEST_MESSAGE // 2]} ... {text[-_LONGEST_MESSAGE // 2 :]}"
+    click.echo(f"{kind}: {text}", err=True)
+
+
+class _Stopped(SystemExit):
+    """A signal asked the command to end. Its code is the shell's: 128 plus the signal's number."""
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """Turn SIGTERM and SIGHUP into an exception, so that every `finally` runs. One that `nohup` ignores stays so."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name) and in_main_thread]
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+
+    def handle_with(handler: Any) -> None:
+        for number in numbers:
+            signal.signal(number, handler)
+
+    def stop(number: int, _: object) -> None:
+        handle_with(signal.SIG_IGN)  # A second signal must not cut the cleaning up short.
+        raise _Stopped(128 + number)
+
+    handle_with(stop)
+    try:
+        yield
+    finally:
+        handle_with(signal.SIG_DFL)
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command. Errors and warnings are one line each, on standard error."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _stopping_cleanly():
         warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
         try:
             return commands.main(arguments, "morgan", standalone_mode=False) or 0
@@ -139,6 +181,12 @@ def main(arguments: list[str] | None = None) -> int:
         except click.Abort:
             _say("Error", "interrupted.")
             return 130
+        except _Stopped as stopped:
+            _say("Error", "stopped by a signal.")
+            return stopped.args[0]
+        except MemoryError:
+            _say("Error", "there is not enough memory. Use fewer rows or columns at a time.")
+            return 1
         except (ValueError, OSError, RuntimeError, FloatingPointError) as error:
             _say("Error", error)
             return 1

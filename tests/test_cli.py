@@ -1,9 +1,13 @@
+import datetime
 import io
 import os
+import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -82,6 +86,62 @@ def test_standard_output_is_utf_8_in_any_locale(folder):
     assert "5,b,µg →,".encode() in done.stdout
 
 
+def test_cells_come_back_unchanged_and_can_be_read_again(run):
+    query = ";dose;kind;note;code\n1;2,50;=1+1;NA;1E5\n2;NA;b;null;1.10\n3;7;b;#DIV/0!;007\n"
+    out = run("predict m q.csv", query)[1]
+    given = [line.split(";") for line in query.replace("=1+1", "'=1+1").splitlines()]
+    assert pd.read_csv(io.StringIO(out), header=None, dtype=str, na_filter=False).iloc[:, :5].values.tolist() == given
+    again = pd.read_csv(io.StringIO(run("predict m q.csv", out)[1]))
+    assert again.y_mean_.tolist() == again.y_mean.tolist()
+
+    out = run("predict m q.csv --samples 2", query)[1]
+    doses = pd.read_csv(io.StringIO(out), dtype=str).dose
+    assert doses[[0, 1, 4, 5]].tolist() == ["2,50", "2,50", "7", "7"] and doses[[2, 3]].str.contains(",").all()
+    assert run("predict m q.csv", out)[0] == 0
+
+
+def test_a_workbook_comes_back_with_its_types(run, tmp_path):
+    book, row = openpyxl.Workbook(), (2.5, "b", "12", 12, datetime.datetime(2025, 1, 31), 0.45, True)
+    book.active.append(["dose", "kind", "code", "count", "day", "share", "ok"])
+    book.active.append(row)
+    book.active["F2"].number_format = "0%"
+    book.copy_worksheet(book.active).title = "Mine"
+    book.save(tmp_path / "q.xlsx")
+    assert run(f"predict m {tmp_path}/q.xlsx --sheet Mine --out {tmp_path}/a.xlsx") == (0, "", "")
+    sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
+    assert list(sheet.values)[1][:7] == row and sheet["F2"].number_format == "0%"
+
+
+@pytest.mark.parametrize("cells", [20, 50])
+def test_draws_come_in_blocks_that_leave_no_seam(run, monkeypatch, cells):
+    monkeypatch.setattr("morgan.analysis.answers._BLOCK_CELLS", cells)
+    _, out, err = run("predict m q.csv --samples 5", "dose,kind\n1,b\n1,b\n500,b\n600,b\n")
+    draws = pd.read_csv(io.StringIO(out))
+    assert draws[["row", "draw"]].values.tolist() == [[row, draw] for row in range(1, 5) for draw in range(1, 6)]
+    assert draws.dose.tolist() == np.repeat([1, 1, 500, 600], 5).tolist() and draws.y[:10].is_unique
+    assert err.count("\n") == 1 and "2 of 4 rows" in err
+
+
+def test_a_table_may_be_piped(folder):
+    command = [sys.executable, "-m", "morgan", "predict", "m", "-"]
+    done = subprocess.run(command, cwd=folder, input="dose,kind\n5,b\n", capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines()[1].startswith("5,b,")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_nothing_behind(tmp_path, number):
+    (tmp_path / "m").write_text("old")
+    command = [sys.executable, "-m", "morgan", "fit", "-", "--out", "m"]  # It waits for a table that never comes.
+    inherited = signal.signal(number, signal.SIG_DFL)  # The tests may be running under nohup.
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        signal.signal(number, inherited)
+        while process.poll() is None and not list(tmp_path.glob(".*.partial")):
+            time.sleep(0.02)
+        process.send_signal(number)
+        assert (process.wait(), process.stderr.read()) == (128 + number, "Error: stopped by a signal.\n")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("m", "old")]
+
+
 def test_a_far_row_is_flagged(run):
     _, out, err = run("predict m q.csv", "dose,kind\n500,b\n")
     assert "outside the training range of ['dose']" in err and out.endswith(",0.0\n")
@@ -105,6 +165,8 @@ def test_a_query_with_no_rows(run):
         ("predict m q.csv --samples 999999999", "dose\n1\n", "limit"),
         ("predict m q.csv --out a.xls", "dose,kind\n1,b\n", "Cannot write a .xls file"),
         ("predict m q.csv --out a.xlsx", "dose,kind,note\n1,b,x\vy\n", "control character"),
+        ("predict m q.csv --samples 600000 --out a.xlsx", "dose\n1\n2\n", "1,200,000 rows of xlsx"),
+        ("predict m q.csv --sheet A", "dose\n1\n", "--sheet is for a workbook"),
         ("fit q.csv --target a --out m", "a\n1\n2\n", "no input to learn from"),
         ("report t.csv --out m", "", "is a file"),
         ("report t.csv --target dos --out r", "", "Did you mean 'dose'"),

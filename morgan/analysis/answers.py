@@ -1,21 +1,89 @@
-"""The table that `morgan predict` answers with."""
+"""The table that `morgan predict` answers with: the query as it was written, and what the model adds."""
 
+import re
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
 import pandas as pd
 
 from morgan.core.joint import JointModel
+from morgan.tables import limits, ranges
+from morgan.tables.queries import Query
+
+_BLOCK_CELLS = 1_000_000  # Drawn at a time: about 100 MB as objects.
 
 
-def answer(model: JointModel, table: pd.DataFrame, n_samples: int | None, level: float, seed: int) -> pd.DataFrame:
-    """The table with a summary of its unknown cells or, given `n_samples`, that many completions of each row."""
-    if n_samples:
-        rows = model.complete(table.reset_index(drop=True), n_samples, random_state=seed)
-        table = rows[[*table.columns, *rows.columns.difference(table.columns, sort=False)]]
-        added = (rows.index.to_frame() + 1).assign(confidence=model.confidence(rows))
-    else:
-        added = model.summarise(table, level)
-    names = list(table)
-    for name in added:
-        while name in names:
+def summaries(model: JointModel, query: Query, level: float) -> pd.DataFrame:
+    """The query with a summary of its unknown cells."""
+    return _side_by_side(query, query.given, model.summarise(query.table, level))
+
+
+def draws(model: JointModel, query: Query, n_samples: int, seed: int) -> Iterator[pd.DataFrame]:
+    """`n_samples` completions of each row of the query, in blocks, so that memory does not grow with their number."""
+    table, rng = query.table.reset_index(drop=True), np.random.default_rng(seed)
+    limits.check_draws(len(table), n_samples, len(model.schema_.columns))
+    block_rows = max(_BLOCK_CELLS // (table.shape[1] + len(model.schema_.columns)), 1)
+    step = max(block_rows // n_samples, 1)
+
+    # The whole query is tried first, so that errors come before any output, and warnings count all its rows.
+    with warnings.catch_warnings(record=True, action="always") as raised:
+        model.complete(query.table, 1, random_state=seed)
+    said = _pass_on(raised, set())
+
+    for start in range(0, max(len(table), 1), step):
+        for done in range(0, n_samples, block_rows):
+            with warnings.catch_warnings(record=True, action="always") as raised:
+                rows = model.complete(table[start : start + step], min(block_rows, n_samples - done), random_state=rng)
+                confidence = model.confidence(rows)
+            said = _pass_on(raised, said)
+            numbering = rows.index.to_frame(index=False) + np.array([1, 1 + done])
+            absent = rows[rows.columns.difference(table.columns, sort=False)].reset_index(drop=True)
+            added = pd.concat([absent, numbering, pd.Series(confidence, name="confidence")], axis=1)
+            yield _side_by_side(query, _filled_in(model, query, rows), added)
+
+
+def _pass_on(raised: list[warnings.WarningMessage], said: set[str]) -> set[str]:
+    """Give each kind of warning once, however many blocks raise it with their own counts and columns."""
+    for warning in raised:
+        kind = re.sub(r"\d[\d,]*|\[.*\]", "", str(warning.message))
+        if kind not in said:
+            warnings.warn(warning.message, stacklevel=2)
+        said = said | {kind}
+    return said
+
+
+def _filled_in(model: JointModel, query: Query, rows: pd.DataFrame) -> pd.DataFrame:
+    """The written row behind each completed one, with draws in place of its blanks and ranges."""
+    source = rows.index.get_level_values("row").to_numpy(int)
+    asked, repeats = np.unique(source, return_inverse=True)
+    cells = query.given.iloc[asked].to_numpy(object)[repeats]
+    modelled = {column.name for column in model.schema_.columns}
+    for i, (name, plain) in enumerate(query.table.iloc[asked].items()):
+        if name not in modelled:
+            continue
+        unknown = plain.isna()
+        if name in query.notations:
+            unknown |= plain.astype(str).str.fullmatch(ranges.PATTERN, na=False)
+        drawn = unknown.to_numpy()[repeats]
+        cells[drawn, i] = _in_notation(rows[name].to_numpy(object)[drawn], *query.notations.get(name, (".", "")))
+    return pd.DataFrame(cells, dtype=object)
+
+
+def _in_notation(values: np.ndarray, mark: str, unit: str) -> np.ndarray:
+    """Draws written like the cells around them, so that the column can be read again."""
+    if mark == "." and not unit:
+        return values
+    texts = [np.nan if pd.isna(value) else f"{str(value).replace('.', mark)} {unit}".strip() for value in values]
+    return np.array(texts, object)
+
+
+def _side_by_side(query: Query, given: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """The query's columns under their own headings, then the added ones under names that are not taken."""
+    names, taken = list(query.headings), {*query.headings, *query.table.columns}
+    for name in map(str, added):
+        while name in taken:
             name += "_"
         names.append(name)
-    return pd.concat([table, added], axis=1).set_axis(names, axis=1)
+        taken.add(name)
+    return pd.concat([given, added.set_axis(given.index)], axis=1).set_axis(names, axis=1)

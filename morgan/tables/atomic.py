@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
@@ -16,15 +16,16 @@ def replacing(path: PathLike) -> Iterator[Path]:
     An unwritable `path` fails on entry, before any work is done.
     """
     target = Path(path).resolve()
-    scratch = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    scratch = target.with_name(f".{target.name[:50]}.{uuid.uuid4().hex[:8]}.partial")
     if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
         raise OSError(f"Cannot write {path}: it is not a writable file.")
     try:
-        scratch.touch(target.stat().st_mode if target.exists() else 0o666)
-    except OSError as error:
-        raise OSError(f"Cannot write {path}: {error.strerror}.") from error
-    try:
+        try:
+            scratch.touch(target.stat().st_mode if target.exists() else 0o666)
+        except OSError as error:
+            raise OSError(f"Cannot write {path}: {error.strerror}.") from error
         yield scratch
         scratch.replace(target)
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):  # It is gone if all went well, and was never made if the folder is unwritable.
+            scratch.unlink()

@@ -2,20 +2,39 @@
 
 import re
 import unicodedata
+from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-_DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ T].*)?|\d{1,2}[- ]\w{3,9}[- ]\d{2,4}|\w{3,9} \d{1,2}, \d{4}|\d+:\d\d.*"
-_DRESSED_NUMBER = r"[-+−(]?[$€£]?\s?[-+−]?\d[\d.,'’\s]*([eE][-+]?\d+)?\s?[%$€£)]?"
-_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|index|no\.?|#)$|^(row|run|sample|subject|unnamed: \d+)$)|[a-z]I[Dd]$")
+from morgan.tables import notation, ranges, units
+
+_DAY = r"(0?[1-9]|[12]\d|3[01])"
+_DATE = re.compile(
+    rf"(\d{{4}}[-/.]{_DAY}[-/.]{_DAY}|{_DAY}[-/.]{_DAY}[-/.](\d\d|\d{{4}}))([ T].*)?"
+    r"|\d{1,2}[- ][^\W\d]{3,9}[- ]\d{2,4}|\w{3,9} \d{1,2}, \d{4}"
+)
+_CLOCK = re.compile(r"\d+(:[0-5]\d){1,2}(\.\d+)?( ?[AaPp][Mm])?")
+_PLAINLY_A_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
+_DECORATED = re.compile(
+    r"[-+−(~≈]? ?[$€£]?\d[\d.,]*(\)|-|\*+| ?(±|\+/-) ?[\d.,]+| ?\([\d.,]+\)| ?[x×*] ?10\^[-−]?\d+)?"
+)
+_IDENTIFIER = re.compile(
+    r"(?i:(^|[\W_])id$|^(index|no\.|#|unnamed: \d+)$"
+    r"|^(row|run|sample|subject|specimen|patient|serial|record)[\W_]*(no\.?|number|index|#)?$)|[a-z]I[Dd]$"
+)
+_MAYBE_IDENTIFIER = re.compile(r"(?i)(^|[\W_])(index|no\.?|#)$")  # A run index, but also a stability index.
+_FEW = 10  # So many distinct cells may be labels in a table of any length.
+_SAMPLE = 1_000
 
 
 def label(value: Any) -> str:
-    """The text by which a category is matched, so that 3, 3.0 and " 3" are one label."""
+    """The text by which a category is matched, so that 3, 3.0, "3,0" and " 3" are one label. 1.1 and 1.10 are two."""
     text = str(int(value) if isinstance(value, float | np.floating) and value.is_integer() else value).strip()
+    if match := re.fullmatch(r"(-?\d+)[.,](\d+)", text):
+        return f"{match[1]}.{match[2]}" if match[2].strip("0") else match[1]
     return text.capitalize() if text.lower() in ("true", "false") else unicodedata.normalize("NFC", text)
 
 
@@ -32,37 +51,96 @@ def numbers(cells: pd.Series) -> np.ndarray:
     where = f"Column {cells.name!r}, {cells.index.name or 'row'} {cells.index[odd[0]]}"
     if np.isinf(values[odd[0]]):
         raise ValueError(f"{where} is infinite. Correct the cell or leave it blank.")
-    if re.fullmatch(_DRESSED_NUMBER, str(cell)):
+    if notation.is_quantity(str(cell)) or _DECORATED.fullmatch(str(cell)):
         raise ValueError(
             f"{where}: {cell!r} is not a plain number. "
             "Write numbers with a decimal point, not a decimal comma, and without separators or symbols."
         )
     raise ValueError(
-        f"{where}: {cell!r} is not a number, unlike the rest of the column. "
-        "Correct the cell, leave it blank, or mark the column as categorical."
+        f"{where}: {cell!r} is not a number, unlike other cells of the column. Write a reading below a limit as that "
+        "limit, such as <0.02, and leave a cell blank only if it was not measured. If the column holds labels, "
+        "mark it as categorical."
     )
 
 
-def kind_of(cells: pd.Series) -> str:
-    """One of "number", "category", or the reason that the column cannot be modelled."""
+def kind_of(cells: pd.Series, *, wanted: bool = False) -> str:
+    """One of "number", "category", or the reason that the column cannot be modelled.
+
+    A column of numbers with some words among them is a "number", so that `numbers` names the first word.
+    One that is `wanted`, as a target is, is never taken for identifiers.
+    """
     present = cells.dropna().infer_objects()
     if present.empty:
         return "empty"
-    if isinstance(present.dtype, pd.CategoricalDtype) or types.is_bool_dtype(present):
+    if isinstance(present.dtype, pd.CategoricalDtype | pd.IntervalDtype) or types.is_bool_dtype(present):
         return "category"
     if present.dtype.kind in "mM" or isinstance(present.dtype, pd.PeriodDtype):
         return "dates or times"
     if not types.is_numeric_dtype(present):
-        text = present.iloc[:: 1 + len(present) // 5000].astype(str)
-        if text.str.fullmatch(_DATE).mean() > 0.5:
+        texts = present.tolist()
+        if present.dtype == object:
+            texts = ["0..1" if isinstance(cell, pd.Interval) else str(cell).strip() for cell in texts]
+        if _are_dates(texts):
             return "dates or times"
-        numeric = pd.to_numeric(text, errors="coerce").notna() | text.str.fullmatch(_DRESSED_NUMBER)
-        if numeric.mean() < 0.5:
-            distinct = present.nunique()
-            varied = distinct > max(len(present) / 2, 10) or distinct == len(present) > 4
-            return "identifiers or free text" if varied else "category"
-    # Only the name tells a row number from a measured 1, 2, 3 such as the day.
-    named_like_one = _IDENTIFIER.search(str(cells.name)) and present.is_unique
-    if named_like_one and (pd.to_numeric(present, errors="coerce") % 1 == 0).mean() > 0.9:
-        return "identifiers or free text"
-    return "number"
+        if not holds_numbers(texts):
+            distinct = set(texts)
+            varied = len(distinct) > max(len(texts) / 2, _FEW) or len(distinct) == len(texts) > 4
+            named = not wanted and varied and not all(re.fullmatch(ranges.PATTERN, text) for text in distinct)
+            return "identifiers or free text" if named else "category"
+    return "identifiers or free text" if not wanted and _numbers_rows(present) else "number"
+
+
+def holds_numbers(texts: list[str], *, from_file: bool = False) -> bool:
+    """Whether cells that are not blank are meant as numbers, even if words or ranges stand among them.
+
+    Cells `from_file` are also numbers if they are all ranges, or a few levels with a unit, such as 20nm and 50nm.
+    In a DataFrame those are labels, since nothing there takes the unit off.
+    """
+    sample = texts[:: 1 + len(texts) // _SAMPLE]
+    if 2 * sum(bool(_PLAINLY_A_NUMBER.fullmatch(text)) for text in sample) > len(sample):
+        return True
+    counts = Counter(texts)
+    split = {text: parts for text in counts if (parts := notation.split(text))}
+    if not (from_file or len(split) > _FEW) or not _suffixes_are_units(split):
+        split = {text: parts for text, parts in split.items() if not parts[1]}
+    limits = {text for text, (numeral, _) in split.items() if re.search(r"[<>≤≥]|\.\.", numeral)}
+    values = {text for text in counts if text in split or _DECORATED.fullmatch(text)} - limits
+    if not values:
+        return from_file and len(limits) == len(counts)
+    if 2 * sum(counts[text] for text in values | limits) >= len(texts):
+        return True
+    words = [text for text in counts.keys() - values - limits if not notation.NO_READING.fullmatch(text)]
+    # A control called 0 among named treatments is a label, but nobody calls two treatments 3.71 and 9.34.
+    fractions = sum("." in text or "," in text for text in values)
+    return len(values) >= len(words) or (fractions > 1 and len(words) <= _FEW)
+
+
+def _suffixes_are_units(split: dict[str, tuple[str, str]]) -> bool:
+    """Whether the text beside numbers is their unit, as in 5 mg and 2 g, and not part of a code, as in 1A and 2C."""
+    suffixed = {text: suffix for text, (_, suffix) in split.items() if suffix}
+    suffixes = set(suffixed.values())
+    if len(suffixes) == 1:
+        return all(map(units.is_unit, suffixes)) or all(re.search(r"\d\s[^\s\d]+$", text) for text in suffixed)
+    return all(map(units.is_unit, suffixes)) and not all(re.fullmatch(r"\d+[A-Za-z]", text) for text in suffixed)
+
+
+def _are_dates(texts: list[str]) -> bool:
+    sample = texts[:: 1 + len(texts) // _SAMPLE]
+    if 2 * sum(bool(_DATE.fullmatch(text)) for text in sample) > len(sample):
+        return True
+    clocks = [text for text in sample if _CLOCK.fullmatch(text)]
+    # A few levels such as 1:10 and 1:50 are ratios. No ratio starts with a padded hour, or ends in pm.
+    timelike = len(set(clocks)) > _FEW or any(re.search(r"^0\d|:0\d|[Mm]$", text) for text in clocks)
+    return 2 * len(clocks) > len(sample) and timelike
+
+
+def _numbers_rows(present: pd.Series) -> bool:
+    """Whether distinct whole numbers only count the rows. The name alone tells that from a measured day 1, 2, 3."""
+    name = str(present.name)
+    surely = _IDENTIFIER.search(name)
+    if not (surely or _MAYBE_IDENTIFIER.search(name)) or not present.is_unique:
+        return False
+    values = pd.to_numeric(present, errors="coerce")
+    if (values % 1 == 0).mean() <= 0.9:
+        return False
+    return bool(surely or values.max() - values.min() < 1.2 * len(values))  # A count may have lost a few rows.

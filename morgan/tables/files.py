@@ -1,104 +1,112 @@
-"""Read a user's CSV, TSV or xlsx file, and give its columns their roles."""
+"""Read a user's CSV, TSV or xlsx file to train on, and give its columns their roles."""
 
-import csv
-import re
-import zipfile
-from collections.abc import Sequence
-from pathlib import Path
+import warnings
+from collections.abc import Collection, Sequence
 
+import numpy as np
 import pandas as pd
 
-from morgan.tables import limits
+from morgan.tables import cells, limits, notation, units, written
 from morgan.tables.atomic import PathLike
-from morgan.tables.schema import suggest
+from morgan.tables.meaning import Columns
 
-# "None" is missing to pandas, but to a scientist it is as likely to be a treatment.
-_BLANKS = ["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>"]
-NUMBER = r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?"
-_SUMMARY = r"(?i)((grand )?totals?|sum|mean|average):?"
-_ADVICE = "Look for a title above the header, a decimal comma or a stray quote."
+Roles = tuple[pd.DataFrame, pd.DataFrame | None, pd.Series | None]
 
-
-def read_table(path: PathLike) -> pd.DataFrame:
-    """A file's cells as text, NaN where blank, indexed by line number so that errors can point to a cell."""
-    path = Path(path)
-    cells = _read_workbook(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _read_text(path)
-    if len(cells) > limits.ROWS + 1:
-        raise ValueError(f"{path} has more than the limit of {limits.ROWS:,} rows. Use a sample, or split the file.")
-    cells = cells.set_axis(pd.RangeIndex(1, len(cells) + 1, name="line")).apply(lambda column: column.str.strip())
-    cells = cells.mask(cells == "").dropna(how="all").dropna(how="all", axis=1)
-    if cells.empty:
-        raise ValueError(f"{path} is empty.")
-    header, body = cells.iloc[0], cells.iloc[1:]
-    if header.iloc[1:].isna().any():
-        raise ValueError(
-            f"{path}: line {header.name} should name every column, but it names {header.count()} of {len(header)}. "
-            f"Give each column a name. {_ADVICE}"
-        )
-    numeric = cells.iloc[:20].apply(lambda column: column.str.fullmatch(NUMBER, na=False))
-    if numeric.iloc[0].sum() > numeric.any().sum() / 2:
-        raise ValueError(
-            f"{path} seems to have no header: line {header.name} holds numbers. Name the columns in words."
-        )
-    names = header.fillna("Unnamed: 0")  # R and pandas leave the header of their row labels blank.
-    if names.duplicated().any():
-        raise ValueError(f"{path}: the column name {names[names.duplicated()].iloc[0]!r} is a duplicate.")
-    repeats = body.index[body.iloc[:, -1] == header.iloc[-1]]
-    if len(again := [line for line in repeats[:100] if body.loc[line].equals(header)]):
-        raise ValueError(f"{path}: line {again[0]} repeats the header. Keep one table in the file.")
-    last = cells.iloc[-1].dropna()
-    if len(body) > 4 and re.fullmatch(_SUMMARY, last.iloc[0]) and (body[last.index[0]] == last.iloc[0]).sum() == 1:
-        raise ValueError(f"{path}: line {last.name}, {last.iloc[0]!r}, looks like a summary row. Delete it.")
-    return body.mask(body.isin(_BLANKS)).set_axis(names.tolist(), axis=1)
+_ALSO_LABELS = {"NA", "null"}  # North America, and a genotype.
+_MOST_NOTES = 6
 
 
-def _read_workbook(path: Path) -> pd.DataFrame:
-    try:
-        sheets = pd.read_excel(path, None, header=None, dtype=str, keep_default_na=False, nrows=limits.ROWS + 2)
-    except (zipfile.BadZipFile, ValueError, KeyError) as error:
-        raise ValueError(f"{path} is not an xlsx workbook, or it is damaged.") from error
-    used = {name: sheet for name, sheet in sheets.items() if not sheet.empty}
-    if len(used) > 1:
-        raise ValueError(f"{path} has several sheets ({', '.join(used)}). Save the one you want in a file of its own.")
-    return next(iter(used.values()), pd.DataFrame())
+def read_table(
+    path: PathLike, sheet: str | None = None, *, ignore: Collection[str] = (), labels: Collection[str] = ()
+) -> pd.DataFrame:
+    """A file's cells as text, NaN where blank, indexed by line number so that errors can point to a cell.
+
+    Numbers and ranges come in plain notation, and `units.of(table)` has the units that were taken off them.
+    A warning says what was skipped.
+
+    Args:
+        path: A file or a pipe. `-` is standard input.
+        sheet: The sheet of a workbook. By default, the one that holds a table.
+        ignore: Columns to leave as written, whatever they hold.
+        labels: Columns to read as labels, even if they look like numbers.
+    """
+    with written.naming(path):
+        table = written.read(path, sheet)
+        columns = Columns(table)
+        used = [i for i, name in enumerate(table.names) if name not in ignore]
+        columns.refuse_spreadsheet_faults(used)
+        plain, found, text_columns = table.cells.copy(), {}, []
+        blanks_in_numbers: set[str] = set()
+        for i in used:
+            name, text = table.names[i], columns.text(i)
+            present = [] if notation.is_plain(text) else table.cells[:, i].tolist()
+            blanks = notation.BLANKS.intersection(present)
+            present = [cell for cell in present if cell and cell not in blanks]
+            if present and not cells.holds_numbers(present, from_file=True):
+                text_columns.append((i, set(present), blanks))
+            elif name in labels:
+                plain[:, i] = columns.labels(i, blanks)
+            else:
+                numbers = columns.numbers(i)
+                plain[:, i], found[name] = numbers.cells, numbers.unit
+                blanks_in_numbers |= blanks
+        for i, others, blanks in text_columns:
+            name = table.names[i]
+            # Where the file writes NA for a missing number, it means the same among words, but not among EU and US.
+            chosen = name in labels or all(len(other) == 2 and other.isupper() for other in others)
+            kept = blanks & _ALSO_LABELS if chosen else (blanks & _ALSO_LABELS) - blanks_in_numbers
+            if kept and not chosen:
+                if cells.kind_of(pd.Series(columns.labels(i, blanks)).replace("", None)) == "category":
+                    table.grid.notes.append(f"took {min(kept)} in {name!r} for a label, not a blank")
+                else:
+                    kept = frozenset()
+            plain[:, i] = columns.labels(i, blanks - kept)
+    say_notes(path, table.grid.notes)
+    frame = as_frame(plain, table.index, table.names)
+    return units.attach(frame, {name: unit for name, unit in found.items() if unit})
 
 
-def _read_text(path: Path) -> pd.DataFrame:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            header = next((line for line in file if line.strip()), "")
-        if "\0" in header:
-            raise UnicodeError
-        separator = max(",;\t|", key=re.sub(r'"[^"]*"', "", header).count)
-        width = len(next(csv.reader([header], delimiter=separator), []))
-        return pd.read_csv(
-            path,
-            sep=separator,
-            names=range(width + 1),  # One more, for rows that end with a separator.
-            dtype=str,
-            keep_default_na=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            encoding="utf-8-sig",
-            nrows=limits.ROWS + 2,
-        )
-    except UnicodeError as error:
-        raise ValueError(f"{path} is not in the UTF-8 encoding. Save it as 'CSV UTF-8' or as xlsx.") from error
-    except pd.errors.ParserError as error:
-        where = re.sub(r"Expected \d+ fields in (line \d+).*", r"\1 is longer than the header", str(error).strip())
-        raise ValueError(f"{path}: {where.split('C error: ')[-1]}. {_ADVICE}") from error
+def as_frame(text: np.ndarray, index: pd.Index, names: Sequence[object]) -> pd.DataFrame:
+    """Text (rows, columns) as a table with NaN for blank. The array is used up."""
+    text[text == ""] = np.nan
+    return pd.DataFrame(text, index, names, dtype=object, copy=False)
+
+
+def say_notes(path: PathLike, notes: list[str]) -> None:
+    """Tell the user, in one warning, what was skipped or assumed."""
+    if notes:
+        more = f"; and {len(notes) - _MOST_NOTES} more like these" if len(notes) > _MOST_NOTES else ""
+        warnings.warn(f"{path}: {'; '.join(notes[:_MOST_NOTES])}{more}.", stacklevel=3)
 
 
 def training_table(
     table: pd.DataFrame, targets: Sequence[str], ignore: Sequence[str], categorical: Sequence[str], group: str | None
-) -> tuple[pd.DataFrame, pd.DataFrame | None, pd.Series | None]:
+) -> Roles:
     """The X, y and groups for `fit`, after the user's corrections. The group column is not modelled."""
     dropped = [*ignore, *([group] if group else [])]
     for name in [*targets, *dropped, *categorical]:
         if name not in table:
+            from morgan.tables.schema import suggest  # It brings scikit-learn, which a quick refusal cannot wait for.
+
             raise ValueError(f"There is no column {name!r}. {suggest(name, table)}")
         if name in targets and name in dropped:
             raise ValueError(f"Column {name!r} cannot be a target and also be ignored or a group.")
-    table = table.astype(dict.fromkeys(categorical, "category"))
+    limits.refuse_above(table.shape[1] - len(set(dropped)), limits.COLUMNS, "columns", "Leave some out.")
+    table = table.copy(deep=False)
+    for name in categorical:
+        table[name] = table[name].astype("category")
     outputs = table[list(dict.fromkeys(targets))] if targets else None
     return table.drop(columns=[*targets, *dropped]), outputs, table[group] if group else None
+
+
+def read_training_table(
+    path: PathLike,
+    sheet: str | None,
+    targets: Sequence[str],
+    ignore: Sequence[str],
+    categorical: Sequence[str],
+    group: str | None,
+) -> Roles:
+    """`training_table` of a file, which is read with the columns' roles in mind."""
+    table = read_table(path, sheet, ignore=ignore, labels=[*categorical, *([group] if group else [])])
+    return training_table(table, targets, ignore, categorical, group)

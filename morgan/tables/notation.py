@@ -1,0 +1,102 @@
+"""The ways in which people write a number or a range, and how each becomes the plain form.
+
+A column is worked on as one text with a cell on each line, which is many times quicker than cell by cell.
+"""
+
+import re
+from collections.abc import Iterable
+
+from morgan.tables import units
+
+_SPACES = " \u00a0\u2009\u202f"
+_GROUPERS = f"'’{_SPACES}"
+_MINUS = "−–"
+_SIGN = f"[-+{_MINUS}]?"
+_EXPONENT = rf"(?:[eE]{_SIGN}[0-9]+)?"
+OTHER_MARK = {".": ",", ",": "."}
+
+
+def _numeral(mark: str) -> str:
+    whole = rf"(?:[1-9][0-9]{{0,2}}(?:[{OTHER_MARK[mark]}{_GROUPERS}][0-9]{{3}})+|[0-9]+)"
+    return rf"{_SIGN}(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}"
+
+
+def _number_or_range(numeral: str) -> str:
+    return rf"(?:(?:[<>]=?|[≤≥]) ?{numeral}|{numeral}(?: ?\.\. ?{numeral})?)"
+
+
+_WITH_MARK = {mark: _number_or_range(_numeral(mark)) for mark in ".,"}
+_EITHER = _number_or_range(f"(?:{_numeral('.')}|{_numeral(',')})")
+_SUFFIX = rf"(?![eE]{_SIGN}[0-9])(?:[^\W\d_]|[%‰°℃℉/×$€£¥㎀-㏟]).{{0,20}}"
+_QUANTITY = re.compile(rf"(?:([$€£¥]) ?)?({_EITHER})(?:([{_SPACES}]?)({_SUFFIX}))?")
+_NOT_PLAIN = re.compile(r"[^-+0-9.eE\n]")
+_NOT_BARE = re.compile(rf"[^-+0-9.,eE\n<>=≤≥{_MINUS}{_GROUPERS}]")
+_GROUPED = {mark: rf"(?<![0-9.,])[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}(?![0-9eE]|[.,][0-9])" for mark in ".,"}
+
+BLANKS = frozenset(["NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>"])
+"""What programs write for an unknown value. "None" is not here: to a scientist it is as likely to be a treatment."""
+
+NO_READING = re.compile(
+    r"(?i)[-–—?.*/_]+|#.+[!?]|#?n[./]?[adqr]\.?|n\.m\.|nan|null|none|nil|missing|not \w+|fail(ed)?|error|lost|pending|tbd"
+    r"|traces?|tr\.?|tntc|[-+]?inf(inity)?|(below |[<>] ?|b)?(u?l?lo[dq]|m?dl|ql|lq)"
+)
+"""What people write where a number should be."""
+
+
+def split(cell: str) -> tuple[str, str] | None:
+    """The number or range that a cell starts with, and the short text beside it. None if it is no such cell.
+
+    Example:
+        >>> split("<0,02 mg/L"), split("$1,200"), split("7"), split("2025-01-31")
+        (('<0,02', 'mg/L'), ('1,200', '$'), ('7', ''), None)
+    """
+    match = _QUANTITY.fullmatch(cell)
+    return (match[2], (match[1] or "") + (match[4] or "")) if match else None
+
+
+def is_quantity(cell: str) -> bool:
+    """Whether a cell is a number or a range, bare or in a known unit."""
+    parts = split(cell)
+    return parts is not None and (not parts[1] or units.is_unit(parts[1]))
+
+
+def joined(cells: Iterable[str]) -> str:
+    """A column as one text. No number holds a line break, so a cell that does is only kept to one line."""
+    cells = list(cells)
+    text = "\n".join(cells)
+    return text if text.count("\n") < len(cells) else "\n".join(cell.replace("\n", "¶") for cell in cells)
+
+
+def is_plain(text: str) -> bool:
+    """Whether a column has only the characters of plain numbers."""
+    return not _NOT_PLAIN.search(text)
+
+
+def may_have_units(text: str) -> bool:
+    return bool(_NOT_BARE.search(text))
+
+
+def proves(text: str, mark: str) -> bool:
+    """Whether some cell is a number only if `mark` is the decimal mark, as 0,25 and 1.234.567 are for a comma."""
+    if mark not in text and OTHER_MARK[mark] not in text:
+        return False
+    return bool(re.search(rf"(?m)^(?!{_WITH_MARK[OTHER_MARK[mark]]}$){_WITH_MARK[mark]}$", text))
+
+
+def two_faced(text: str, mark: str) -> re.Match[str] | None:
+    """The first numeral such as 1.077, whose `mark` may stand before decimals or between thousands."""
+    return re.search(_GROUPED[mark], text) if mark in text else None
+
+
+def to_plain(text: str, mark: str) -> str:
+    """The column with each number that has this decimal `mark` written plainly. Other cells are left as they are."""
+
+    def rewrite(run: re.Match[str]) -> str:
+        cells = run[0].replace("..", "…") if mark == "," else run[0]
+        for character in OTHER_MARK[mark] + _GROUPERS:
+            cells = cells.replace(character, "")
+        for minus in _MINUS:
+            cells = cells.replace(minus, "-")
+        return cells.replace(",", ".").replace("…", "..")
+
+    return re.sub(rf"(?m)^(?:{_WITH_MARK[mark]}\n+)++", rewrite, text + "\n")[:-1]

@@ -1,0 +1,82 @@
+"""Read a file of questions in the terms of the model that will answer them."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from morgan.tables import notation, units, written
+from morgan.tables.atomic import PathLike
+from morgan.tables.cells import label
+from morgan.tables.columns import Category, Name, Number
+from morgan.tables.files import as_frame, say_notes
+from morgan.tables.header import name_key
+from morgan.tables.meaning import Columns, Numbers
+from morgan.tables.schema import Schema
+
+
+@dataclass
+class Query:
+    """One file, as the model needs it and as its owner wrote it. Both tables have the same index and names.
+
+    Attributes:
+        table: For the model, with numbers in plain notation and NaN where unknown.
+        given: Every cell as written, with NaN only where empty.
+        headings: Every header cell as written.
+        notations: The decimal mark of each numeric column, and the unit in its cells.
+    """
+
+    table: pd.DataFrame
+    given: pd.DataFrame
+    headings: list[str]
+    notations: dict[Name, tuple[str, str]]
+
+
+def read_query(path: PathLike, schema: Schema, sheet: str | None = None) -> Query:
+    """Only the columns that the model uses are interpreted. The others may hold anything."""
+    with written.naming(path):
+        table = written.read(path, sheet, [str(name) for name in schema.names])
+        names = _model_names(table.names, schema.names)
+        if not set(names) & set(schema.names):
+            raise ValueError(f"its header has none of the model's columns, {schema.names}.")
+        by_name = {column.name: column for column in schema.columns}
+        used = {i: by_name[name] for i, name in enumerate(names) if name in by_name}
+        columns, plain, notations = Columns(table), table.cells.copy(), {}
+        columns.refuse_spreadsheet_faults(used)
+        for i, column in used.items():
+            if isinstance(column, Category):
+                plain[:, i] = columns.labels(i, notation.BLANKS - set(map(label, column.labels)))
+                continue
+            unit = schema.units.get(str(column.name)) or units.in_name(str(column.name))
+            numbers = columns.numbers(i, (column.low, column.high), unit)
+            _check_unit(column, unit, numbers, table.grid.notes)
+            plain[:, i], notations[column.name] = numbers.cells, (numbers.mark, numbers.unit_in_cells)
+    say_notes(path, table.grid.notes)
+    return Query(
+        as_frame(plain, table.index, names), as_frame(table.cells, table.index, names), table.headings, notations
+    )
+
+
+def _model_names(names: list[str], known: list[Name]) -> list[Name]:
+    """The file's names, each spelt as the model spells it if they differ only in spacing or Unicode form."""
+    exact, absent = set(known), {name_key(name): name for name in set(known).difference(names)}
+    return [name if name in exact else absent.pop(name_key(name), name) for name in names]
+
+
+def _check_unit(column: Number, trained_in: str, numbers: Numbers, notes: list[str]) -> None:
+    """Refuse a unit that is not the model's. Bare numbers are taken to be in the model's unit."""
+    if not numbers.unit:
+        return
+    if trained_in and not units.same(numbers.unit, trained_in):
+        raise ValueError(
+            f"column {column.name!r} is in {numbers.unit}, but the model was trained in {trained_in}. Convert it."
+        )
+    if trained_in:
+        return
+    if "%" in numbers.unit_in_cells and max(abs(column.low), abs(column.high)) <= 1:
+        raise ValueError(
+            f"column {column.name!r} is in percent, but the model was trained on bare numbers from {column.low:g} to "
+            f"{column.high:g}, which may be fractions. Write it as the training table did."
+        )
+    if numbers.unit_in_cells and not units.is_unit(numbers.unit_in_cells):
+        raise ValueError(f"column {column.name!r} should hold numbers, but {numbers.unit_in_cells!r} follows them.")
+    notes.append(f"took the model's {column.name!r}, which was trained with no unit, to be in {numbers.unit}")
