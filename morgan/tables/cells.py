@@ -26,6 +26,7 @@ _IDENTIFIER = re.compile(
     r"|^(row|run|sample|subject|specimen|patient|serial|record)[\W_]*(no\.?|number|index|#)?$)|[a-z]I[Dd]$"
 )
 _MAYBE_IDENTIFIER = re.compile(r"(?i)(^|[\W_])(index|no\.?|#)$")  # A run index, but also a stability index.
+_MAY_START_A_NUMBER = set("0123456789-+−–.,<>≤≥$€£¥(~≈")
 _FEW = 10  # So many distinct cells may be labels in a table of any length.
 _SAMPLE = 1_000
 
@@ -93,12 +94,19 @@ def kind_of(cells: pd.Series, *, wanted: bool = False) -> str:
 def holds_numbers(texts: list[str], *, from_file: bool = False) -> bool:
     """Whether cells that are not blank are meant as numbers, even if words or ranges stand among them.
 
-    Cells `from_file` are also numbers if they are all ranges, or a few levels with a unit, such as 20nm and 50nm.
+    Cells `from_file` are also numbers if they are a few levels with a unit, such as 20nm and 50nm.
     In a DataFrame those are labels, since nothing there takes the unit off.
     """
     sample = texts[:: 1 + len(texts) // _SAMPLE]
+    # Two shortcuts settle most long columns without parsing every cell.
     if 2 * sum(bool(_PLAINLY_A_NUMBER.fullmatch(text)) for text in sample) > len(sample):
         return True
+    if _MAY_START_A_NUMBER.isdisjoint(text[:1] for text in texts):
+        return False
+    return _holds_numbers(sample, from_file) or (len(sample) < len(texts) and _holds_numbers(texts, from_file))
+
+
+def _holds_numbers(texts: list[str], from_file: bool) -> bool:
     counts = Counter(texts)
     split = {text: parts for text in counts if (parts := notation.split(text))}
     if not (from_file or len(split) > _FEW) or not _suffixes_are_units(split):
@@ -106,7 +114,7 @@ def holds_numbers(texts: list[str], *, from_file: bool = False) -> bool:
     limits = {text for text, (numeral, _) in split.items() if re.search(r"[<>≤≥]|\.\.", numeral)}
     values = {text for text in counts if text in split or _DECORATED.fullmatch(text)} - limits
     if not values:
-        return from_file and len(limits) == len(counts)
+        return False
     if 2 * sum(counts[text] for text in values | limits) >= len(texts):
         return True
     words = [text for text in counts.keys() - values - limits if not notation.NO_READING.fullmatch(text)]
@@ -119,8 +127,10 @@ def _suffixes_are_units(split: dict[str, tuple[str, str]]) -> bool:
     """Whether the text beside numbers is their unit, as in 5 mg and 2 g, and not part of a code, as in 1A and 2C."""
     suffixed = {text: suffix for text, (_, suffix) in split.items() if suffix}
     suffixes = set(suffixed.values())
+    if len({numeral for numeral, _ in split.values() if "." in numeral or "," in numeral}) > _FEW:
+        return True
     if len(suffixes) == 1:
-        return all(map(units.is_unit, suffixes)) or all(re.search(r"\d\s[^\s\d]+$", text) for text in suffixed)
+        return all(map(units.is_unit, suffixes)) or all(re.search(r"\d[\s.,]", text) for text in suffixed)
     return all(map(units.is_unit, suffixes)) and not all(re.fullmatch(r"\d+[A-Za-z]", text) for text in suffixed)
 
 

@@ -15,6 +15,7 @@ from morgan.tables.grid import Grid
 
 _SEPARATORS = "\t;|,"  # The rarer in names and notes, the earlier: a tie goes to the first.
 _DECLARATION = re.compile(r'"?sep=([^\r\n"])"?[^\w\r\n]*(?=[\r\n])', re.IGNORECASE)
+_ODD_SPACES = [space for space in map(chr, range(0x3001)) if space.isspace() and space not in " \r\n"]
 _SAMPLE = 100_000  # Characters. Less than the longest cell that `csv` takes, so that trying a separator cannot fail.
 _LARGE = 30_000_000  # Characters. Past this, equal cells share their memory, which costs a little time.
 
@@ -28,12 +29,14 @@ def read(data: bytes) -> Grid:
     grid = Grid(separator=separator)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     strip = lru_cache(2**17)(str.strip) if len(text) > _LARGE else str.strip
+    untouched = len(text) <= _LARGE and not _is_padded(text, separator)
     line, wrapped = 1, []
     try:
         for row in reader:
             if len(row) > limits.FILE_COLUMNS:
                 limits.check_file_columns(len(row), f"line {line}")
-            if any(cells := list(map(strip, row))):
+            cells = row if untouched and reader.line_num == line else list(map(strip, row))
+            if any(cells):
                 if reader.line_num > line:
                     wrapped.append(len(grid.rows))
                 grid.rows.append(cells)
@@ -59,7 +62,15 @@ def _decode(data: bytes) -> str:
     if (position := text.find("\0")) >= 0:
         line = text.count("\n", 0, position) + 1
         raise ValueError(f"line {line} holds a NUL character, which is not text. Save it as 'CSV UTF-8' or as xlsx.")
-    return text.lstrip("\ufeff")
+    return text.lstrip("\ufeff").rstrip("\x1a")  # DOS programs end a file with Ctrl-Z.
+
+
+def _is_padded(text: str, separator: str) -> bool:
+    """Whether any cell may need stripping. To look is quicker than to strip them all."""
+    if any(space in text for space in _ODD_SPACES if space != separator):
+        return True
+    edges = [f" {separator}", " \n", " \r", ' "', '" ', '\t"', '"\t']
+    return text.endswith(" ") or any(edge in text for edge in edges if edge[0] in text and edge[1] in text)
 
 
 def _separator(sample: str) -> str:

@@ -35,40 +35,48 @@ def read_table(
         columns = Columns(table)
         used = [i for i, name in enumerate(table.names) if name not in ignore]
         columns.refuse_spreadsheet_faults(used)
-        plain, found, text_columns = table.cells.copy(), {}, []
+        plain, found, text_columns = table.cells.copy(), {}, {}
         blanks_in_numbers: set[str] = set()
         for i in used:
-            name, text = table.names[i], columns.text(i)
-            present = [] if notation.is_plain(text) else table.cells[:, i].tolist()
-            blanks = notation.BLANKS.intersection(present)
-            present = [cell for cell in present if cell and cell not in blanks]
-            if present and not cells.holds_numbers(present, from_file=True):
-                text_columns.append((i, set(present), blanks))
-            elif name in labels:
+            text, blanks = notation.without_blanks(columns.text(i))
+            if not notation.is_plain(text) and not cells.holds_numbers(_present(text), from_file=True):
+                text_columns[i] = text, blanks
+            elif table.names[i] in labels:
                 plain[:, i] = columns.labels(i, blanks)
             else:
                 numbers = columns.numbers(i)
-                plain[:, i], found[name] = numbers.cells, numbers.unit
+                plain[:, i], found[table.names[i]] = numbers.cells, numbers.unit
                 blanks_in_numbers |= blanks
-        for i, others, blanks in text_columns:
-            name = table.names[i]
-            # Where the file writes NA for a missing number, it means the same among words, but not among EU and US.
-            chosen = name in labels or all(len(other) == 2 and other.isupper() for other in others)
-            kept = blanks & _ALSO_LABELS if chosen else (blanks & _ALSO_LABELS) - blanks_in_numbers
-            if kept and not chosen:
-                if cells.kind_of(pd.Series(columns.labels(i, blanks)).replace("", None)) == "category":
-                    table.grid.notes.append(f"took {min(kept)} in {name!r} for a label, not a blank")
-                else:
-                    kept = frozenset()
+        for i, (text, blanks) in text_columns.items():
+            kept = blanks & _ALSO_LABELS
+            if kept and table.names[i] not in labels:
+                kept = _labels_unasked(_present(text), kept, blanks_in_numbers)
+                table.grid.notes += [f"took {word} in {table.names[i]!r} for a label" for word in sorted(kept)]
             plain[:, i] = columns.labels(i, blanks - kept)
     say_notes(path, table.grid.notes)
     frame = as_frame(plain, table.index, table.names)
     return units.attach(frame, {name: unit for name, unit in found.items() if unit})
 
 
+def _present(text: str) -> list[str]:
+    return list(filter(None, text.split("\n")))
+
+
+def _labels_unasked(others: list[str], words: set[str], blanks_in_numbers: set[str]) -> set[str]:
+    """Which of `words`, such as NA, are labels like the `others` in their column, and do not stand for a blank.
+
+    A file that writes NA for a missing number means the same by it among labels, unless those are codes such as EU.
+    """
+    distinct = {other.lower() for other in others}
+    if distinct <= {"true", "false", "yes", "no"} or cells.kind_of(pd.Series(others)) != "category":
+        return set()
+    codes = all(len(other) == 2 and other.isupper() for other in others)
+    return words if codes else words - blanks_in_numbers
+
+
 def as_frame(text: np.ndarray, index: pd.Index, names: Sequence[object]) -> pd.DataFrame:
     """Text (rows, columns) as a table with NaN for blank. The array is used up."""
-    text[text == ""] = np.nan
+    text[~text.astype(bool)] = np.nan
     return pd.DataFrame(text, index, names, dtype=object, copy=False)
 
 

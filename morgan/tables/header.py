@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby
 
 import numpy as np
 
@@ -64,6 +64,10 @@ def shape(cell: str) -> str:
     return re.sub(r"\d+", "0", cell)
 
 
+def _is_number(cell: str) -> bool:
+    return notation.is_quantity(cell) and not cell.startswith("1/")  # 1/min is a unit.
+
+
 class _Top:
     """The first rows of a file, and what its typical rows of data look like."""
 
@@ -72,7 +76,7 @@ class _Top:
         self.grid = grid
         self.rows = grid.rows[: max(int(np.searchsorted(sizes, _MOST_CELLS)), _TYPICAL_ROWS)]
         self.filled = [{i for i, cell in enumerate(row) if cell} for row in self.rows]
-        self.numbers = [{i for i, cell in enumerate(row) if notation.is_quantity(cell)} for row in self.rows]
+        self.numbers = [{i for i, cell in enumerate(row) if _is_number(cell)} for row in self.rows]
 
         # Notes come first and have few numbers, so the data are the last of the rows that have many.
         usual = statistics.median_high([len(numbers) for numbers in self.numbers if numbers] or [0])
@@ -82,6 +86,9 @@ class _Top:
         numbers = Counter(i for row in self.typical for i in self.numbers[row])
         self.used = {i for i in filled if 4 * filled[i] >= len(self.typical)}
         self.numeric = {i for i in numbers if 2 * numbers[i] >= filled[i]}
+
+    def cells(self, row: int) -> list[str]:
+        return [cell for cell in self.rows[row] if cell]
 
     def covers(self, row: int) -> bool:
         """Whether a row has a cell over every column. R and pandas leave the one over their row labels blank."""
@@ -104,6 +111,11 @@ class _Top:
             if not _NO_UNIT.fullmatch(self.rows[row][i])
         )
 
+    def could_be_names(self, row: int) -> bool:
+        words = [self.rows[row][i] for i in self.words(row)]
+        varied = len(words) == 1 or len(set(words)) > 1
+        return varied and self.covers(row) and not self.numbers[row] and not self.resembles_data(row)
+
     def units(self, row: int, header: int) -> dict[int, str] | None:
         """The units that a row gives to the names in row `header`. None if it is not a row of units."""
         names = dict(enumerate(self.rows[header]))
@@ -112,7 +124,8 @@ class _Top:
         found = {i: unit for i, cell in cells.items() if not _NO_UNIT.fullmatch(unit := units.unbracketed(cell))}
         if not found:
             return {} if cells else None
-        if self.numbers[row] or self.resembles_data(row):
+        found = {i: unit for i, unit in found.items() if unit != "1"}  # The unit of a pure number.
+        if self.numbers[row] & found.keys() or self.resembles_data(row):
             return None
         known = [units.is_unit(found[i]) or found[i] != cells[i] for i in found.keys() & self.numeric]
         return found if any(known) and 3 * sum(known) >= len(known) else None
@@ -131,14 +144,13 @@ def _by_contents(top: _Top) -> int:
     rows = range(len(top.rows))
     header = next(filter(top.covers, rows), max(rows, key=lambda row: len(top.filled[row])))
     run = 0
-    for row in rows[header + 1 :]:
+    for row in rows[header + 1 : top.typical[-1]]:
         run = run + 1 if top.is_data(row) else 0
         if run >= _RUN_OF_DATA and len(top.numeric) > 1:
             break
-        if row < top.typical[-1] and _displaces(top, row, header):
+        if top.could_be_names(row) and top.rows[row] != top.rows[header] and _is_a_note(top, header, row):
             header = row
-    numbers = top.numbers[header] & top.numeric
-    if not numbers or top.words(header) or _is_axis(top, header):
+    if not top.numbers[header] & top.numeric or top.words(header) or _names_in_numbers(top, header):
         return header
     for row in reversed(rows[:header]):
         if top.words(row) and not top.numbers[row] and 2 * len(top.filled[row]) >= len(top.used):
@@ -151,49 +163,59 @@ def _by_contents(top: _Top) -> int:
     )
 
 
-def _displaces(top: _Top, row: int, header: int) -> bool:
-    """Whether a later row is the real header, so that `header` was only a note as wide as the table."""
-    cells, words = [top.rows[row][i] for i in top.filled[row]], top.words(row)
-    if (
-        not top.covers(row)
-        or not words
-        or top.numbers[row]
-        or cells == [top.rows[header][i] for i in top.filled[header]]
-    ):
-        return False
-    apart = top.grid.follows_gap(row) and not (row + 1 < len(top.rows) and top.grid.follows_gap(row + 1))
-    if not apart and row == header + 1 and top.units(row, header) is not None:
-        return False
-    if top.resembles_data(row) or (len({top.rows[row][i] for i in words}) == 1 < len(words)):
-        return False
-    # One word among numbers may be a failed measurement, unless something marks the rows above as notes.
-    above = [top.rows[header][i] for i in sorted(top.filled[header])]
-    marked = above[0].startswith("#") or above[0].endswith((":", "=")) or top.filled[header] != top.filled[row]
-    before = range(max(header, row - _RUN_OF_DATA), row)
-    if len(words) == 1 and len(before) == _RUN_OF_DATA and all(map(top.is_data, before)):
+def _is_a_note(top: _Top, first: int, later: int) -> bool:
+    """Whether row `first` is only a note as wide as the table, given that row `later` could name the columns too."""
+    above, below = top.cells(first), top.cells(later)
+    apart = top.grid.follows_gap(later) and not top.grid.follows_gap(later + 1)
+    one_word = len(top.words(later)) == 1  # It may be a failed measurement in a row of data.
+
+    before = range(max(first, later - _RUN_OF_DATA), later)
+    if one_word and len(before) == _RUN_OF_DATA and all(map(top.is_data, before)):
         # These are notes such as "Points, 200" only if they are few, set apart, and unlike the rows below.
-        return apart and row <= len(top.rows) - row and not any(map(top.resembles_data, before))
-    return apart or marked or len(words) > 1
+        return apart and 2 * later <= len(top.rows) and not any(map(top.resembles_data, before))
+    if apart or len(set(above)) < len(above) or above[0].startswith("#") or above[0].endswith((":", "=")):
+        return True
+    if top.units(first + 1, first) is not None:
+        return False
+    if top.filled[first] - top.used or not top.filled[first] >= top.filled[later]:
+        return True
+    if one_word:
+        return later > first + 1 and not any(map(top.is_data, range(first + 1, later)))
+    # Notes come as a key and a value, or as a sentence that its commas have split.
+    words_above, words_below = (len(" ".join(cells).split()) for cells in (above, below))
+    if len(above) <= 2 or top.numbers[first] or words_above >= 2 * words_below:
+        return True
+    raise ValueError(
+        f"either {top.grid.span(first)} or {top.grid.span(later)} could be the header. If the first is a note, put a "
+        "blank line under it. If the second holds units, put them in brackets."
+    )
 
 
-def _is_axis(top: _Top, header: int) -> bool:
-    """Whether a row of numbers is wavelengths or years: in order, and far from the data or more evenly spaced."""
-    positions = sorted(top.numbers[header] & top.numeric)
-    rows = [row for row in range(header, len(top.rows)) if top.numbers[row].issuperset(positions)][: 1 + _TYPICAL_ROWS]
-    mark = "," if any(notation.proves(notation.joined(top.rows[row]), ",") for row in rows) else "."
-    cells = [(notation.split(top.rows[row][i]) or [""])[0] for row in rows for i in positions]
+def _names_in_numbers(top: _Top, header: int) -> bool:
+    """Whether a row that starts with digits over every numeric column names them, as wavelengths and years do."""
+    positions = sorted(top.filled[header] & top.numeric)
+    below = [row for row in range(header + 1, len(top.rows)) if top.numbers[row].issuperset(positions)]
+    cells = [[top.rows[row][i] for i in positions] for row in [header, *below[:_TYPICAL_ROWS]]]
+    lettered = [[notation.has_words(cell) and not notation.NO_READING.fullmatch(cell) for cell in row] for row in cells]
+    if all(lettered[0]) and not any(map(any, lettered[1:])):  # Such as 24 h and 13C.
+        return True
+    text = "\n".join((notation.split(cell) or [""])[0] for row in cells for cell in row)
     try:
-        values = np.array(notation.to_plain("\n".join(cells), mark).split("\n"), float).reshape(len(rows), -1)
+        values = np.array(notation.to_plain(text, "," if notation.proves(text, ",") else ".").split("\n"), float)
     except ValueError:
         return False
-    names, data = values[0], values[1:]
-    if len(names) < 2 or len(data) < _RUN_OF_DATA or not np.isfinite(values).all():
-        return False
-    if len({np.sign(after - before) for before, after in pairwise(names)}) > 1 or names[0] == names[1]:
+    names, *data = values.reshape(len(cells), -1)
+    if len(data) < _RUN_OF_DATA or not np.isfinite(values).all() or len(set(names)) < len(names):
         return False
     spread = 2 * np.ptp(data, axis=0)
-    far = (names < data.min(0) - spread) | (names > data.max(0) + spread)
-    steps = np.abs(np.diff(values))
-    even = steps.max(1) < 1.25 * steps.min(1)  # Rounded wavelengths are not quite evenly spaced.
-    unlike = even[0] and not even[1:].any() and not (data == names).any(0).all()
-    return bool(far.all() or (len(names) > 2 and unlike))
+    if ((names < np.min(data, 0) - spread) | (names > np.max(data, 0) + spread)).all():
+        return len(names) > 1 or bool(top.used - top.numeric)
+    years = len(names) > 1 and all(name % 1 == 0 and 1900 < name < 2100 for name in names)
+    in_data = (names == data).any(0).all()
+    return not in_data and (years or _is_even(names)) and 3 * sum(map(_is_even, data)) < len(data)
+
+
+def _is_even(values: np.ndarray) -> bool:
+    """Whether numbers rise or fall in equal steps. Many need only be nearly equal, as rounded wavelengths are."""
+    steps = np.diff(values)
+    return len(steps) > 1 and bool(steps[0]) and np.allclose(steps, steps[0], 0.25 if len(steps) > 6 else 1e-9, 0)

@@ -64,21 +64,18 @@ class Columns:
     def labels(self, column: int, blanks: Collection[str]) -> np.ndarray:
         """The cells (rows,), emptied where they are among `blanks`."""
         cells = self.table.cells[:, column]
-        changes = {cell: "" if cell in blanks else unescaped(cell) for cell in set(cells)}
-        if all(old == new for old, new in changes.items()):
+        if not blanks and "'" not in self.text(column):
             return cells
-        return np.array([changes[cell] for cell in cells], object)
+        return np.array(["" if cell in blanks else unescaped(cell) for cell in cells], object)
 
     def numbers(self, column: int, known: tuple[float, float] | None = None, known_unit: str = "") -> Numbers:
         """The column in plain notation. A word is left as it is, for `cells.numbers` to name.
 
         For a query, `known` is the range that the model was trained on, and `known_unit` may be left off any cell.
         """
-        original = text = self.text(column)
-        unit = ""
-        if notation.may_have_units(text):
-            text = notation.joined(self.labels(column, notation.BLANKS))
-        if notation.may_have_units(text):
+        original = self.text(column)
+        text, unit = notation.without_blanks(original)[0], ""
+        if notation.has_words(text):
             text, unit = self._without_unit(column, text, known_unit)
         stated = self.table.units[column] or units.in_name(self.table.names[column])
         if unit and stated and not units.same(unit, stated):
@@ -95,6 +92,8 @@ class Columns:
 
     def _without_unit(self, column: int, text: str, known_unit: str) -> tuple[str, str]:
         """The column without the unit that its numbers share, and that unit."""
+        if shared := notation.without_suffix(text):
+            return shared
         cells = text.split("\n")
         split = {cell: parts for cell in dict.fromkeys(cells) if (parts := notation.split(cell))}
         # Zero needs no unit, and a query may give bare numbers in the model's own.
@@ -130,7 +129,7 @@ class Columns:
         separator = self.table.grid.separator
         if "," not in text and (separator == "," or "." not in text):
             return "."
-        if notation.may_have_units(text):
+        if notation.has_words(text):
             text = re.sub(r"(?m)^.*[^\W\deE].*$", "", text)  # The points of a word such as n.d. say nothing.
         if separator is None and any(map(_is_stored_fraction, self.table.cells[:, column])):
             text += "\n0.5"  # A workbook's own numbers prove a decimal point, whatever their digits.

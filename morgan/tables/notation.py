@@ -4,7 +4,6 @@ A column is worked on as one text with a cell on each line, which is many times 
 """
 
 import re
-from collections.abc import Iterable
 
 from morgan.tables import units
 
@@ -29,8 +28,8 @@ _WITH_MARK = {mark: _number_or_range(_numeral(mark)) for mark in ".,"}
 _EITHER = _number_or_range(f"(?:{_numeral('.')}|{_numeral(',')})")
 _SUFFIX = rf"(?![eE]{_SIGN}[0-9])(?:[^\W\d_]|[%‰°℃℉/×$€£¥㎀-㏟]).{{0,20}}"
 _QUANTITY = re.compile(rf"(?:([$€£¥]) ?)?({_EITHER})(?:([{_SPACES}]?)({_SUFFIX}))?")
-_NOT_PLAIN = re.compile(r"[^-+0-9.eE\n]")
-_NOT_BARE = re.compile(rf"[^-+0-9.,eE\n<>=≤≥{_MINUS}{_GROUPERS}]")
+_PLAIN = b"-+0123456789.eE\n"
+_BARE = f",<>=≤≥{_MINUS}{_GROUPERS}"
 _GROUPED = {mark: rf"(?<![0-9.,])[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}(?![0-9eE]|[.,][0-9])" for mark in ".,"}
 
 BLANKS = frozenset(["NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>"])
@@ -60,20 +59,47 @@ def is_quantity(cell: str) -> bool:
     return parts is not None and (not parts[1] or units.is_unit(parts[1]))
 
 
-def joined(cells: Iterable[str]) -> str:
+def joined(cells: list[str]) -> str:
     """A column as one text. No number holds a line break, so a cell that does is only kept to one line."""
-    cells = list(cells)
     text = "\n".join(cells)
     return text if text.count("\n") < len(cells) else "\n".join(cell.replace("\n", "¶") for cell in cells)
 
 
 def is_plain(text: str) -> bool:
     """Whether a column has only the characters of plain numbers."""
-    return not _NOT_PLAIN.search(text)
+    return not _other_characters(text)
 
 
-def may_have_units(text: str) -> bool:
-    return bool(_NOT_BARE.search(text))
+def has_words(text: str) -> bool:
+    """Whether a column has characters that no number or range has, in any notation."""
+    return bool(_other_characters(text).strip(_BARE))
+
+
+def _other_characters(text: str) -> str:
+    return text.encode(errors="replace").translate(None, _PLAIN).decode()
+
+
+def without_blanks(text: str) -> tuple[str, set[str]]:
+    """The column with each of `BLANKS` emptied, and those that it had."""
+    if not any(letter in text for letter in "Nn"):
+        return text, set()
+    text, found = f"\n{text}\n", set()
+    for blank in BLANKS:
+        while f"\n{blank}\n" in text:  # Twice at most: neighbours share a line break.
+            text = text.replace(f"\n{blank}\n", "\n\n")
+            found.add(blank)
+    return text[1:-1], found
+
+
+def without_suffix(text: str) -> tuple[str, str] | None:
+    """A column without the unit that ends every filled cell, and that unit. None if the cells do not all end alike."""
+    first = text.lstrip("\n").partition("\n")[0]
+    numeral, unit = split(first) or ("", "")
+    ending = first.removeprefix(numeral) + "\n"
+    if not unit or re.search(rf"[^\n]\n(?<!{re.escape(ending)})", text + "\n"):
+        return None
+    bare = (text + "\n").replace(ending, "\n").replace(" \n", "\n")[:-1]
+    return None if has_words(bare) else (bare, unit)
 
 
 def proves(text: str, mark: str) -> bool:

@@ -1,5 +1,6 @@
 """A file's one table, cut from whatever surrounds it, with every cell as it was written."""
 
+import gc
 import re
 import sys
 import unicodedata
@@ -7,18 +8,18 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from morgan.tables import delimited, header, limits, notation, summary_rows
+from morgan.tables import delimited, footer, header, limits
 from morgan.tables.atomic import PathLike
 from morgan.tables.grid import Grid
 
 _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _CHUNK = 2**24
-_REMARK = re.compile(r"[#*†]|```|(?i:notes?|source|comments?)\b.*:|(?i:end|eof)$|[-=_]{3,}$")
 
 
 @dataclass
@@ -53,6 +54,19 @@ def naming(path: PathLike) -> Iterator[None]:
         raise ValueError(f"{path}: {error}") from error
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Rows form no cycles, yet looking for some would take a third of the time to read them."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
+
+
+@_collector_paused()
 def read(path: PathLike, sheet: str | None = None, expected: Collection[str] = ()) -> Written:
     """The table in a file or a pipe; `-` is standard input. `expected` names help to find the header."""
     grid = _grid(path, sheet)
@@ -60,7 +74,7 @@ def read(path: PathLike, sheet: str | None = None, expected: Collection[str] = (
         raise ValueError("it is empty.")
     found = header.find(grid, expected)
     heading = grid.rows[found.row]
-    stop = _end_of_data(grid, found)
+    stop = footer.end_of_data(grid, found)
     rows, lines = grid.rows[found.first_data : stop], grid.lines[found.first_data : stop]
     limits.refuse_above(len(rows), limits.ROWS, "rows", "Use a sample, or split the file.")
     if grid.separator == " ":
@@ -75,7 +89,7 @@ def read(path: PathLike, sheet: str | None = None, expected: Collection[str] = (
         if cells[row].tolist() == headings:
             raise ValueError(f"{grid.line_word} {lines[row]} repeats the header. Keep one table in the file.")
     index = pd.Index(np.array(lines, int), name=grid.line_word)
-    summary_rows.refuse(cells, index)
+    footer.refuse_summaries(cells, index)
     grid.rows = []
     return Written(cells, index, headings, names, [found.units.get(i, "") for i in positions], positions, grid)
 
@@ -96,45 +110,18 @@ def _grid(path: PathLike, sheet: str | None) -> Grid:
 def _bytes(path: PathLike) -> bytes:
     """The whole file, read once as a pipe must be, and no further than it takes to pass a limit."""
     chunks: list[bytes] = []
-    size = feeds = returns = 0
+    size = lines = 0
     with nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).open("rb") as file:
         while chunk := file.read(_CHUNK):
             chunks.append(chunk)
-            size, feeds, returns = size + len(chunk), feeds + chunk.count(b"\n"), returns + chunk.count(b"\r")
+            size, lines = size + len(chunk), lines + (chunk.count(b"\n") or chunk.count(b"\r"))
             if size > limits.FILE_BYTES:
                 raise ValueError(f"it is larger than the limit of {limits.FILE_BYTES:,} bytes.")
-            if (feeds or returns) > limits.ROWS + limits.HEADER_SEARCH and not chunks[0].startswith(_ZIP):
+            if lines > limits.ROWS + limits.HEADER_SEARCH and not chunks[0].startswith(_ZIP):
                 raise ValueError(
                     f"it has more than the limit of {limits.ROWS:,} rows. Use a sample, or split the file."
                 )
     return b"".join(chunks)
-
-
-def _end_of_data(grid: Grid, found: header.Header) -> int:
-    """The position after the last row of data. Any rows from there on are notes, each alone on its line."""
-    rows, heading = grid.rows, grid.rows[found.row]
-    start = len(rows)
-    while start > found.first_data + 1 and sum(map(bool, rows[start - 1])) == 1:
-        start -= 1
-    first = next(i for i, cell in enumerate(heading) if cell)
-    above = [row[first] for row in rows[max(found.first_data, start - 100) : start] if len(row) > first and row[first]]
-    numeric, shapes = bool(above) and all(map(notation.is_quantity, above)), set(map(header.shape, above))
-    stop = len(rows)
-    for row in reversed(range(max(start, len(rows) - limits.HEADER_SEARCH), len(rows))):
-        note = "".join(rows[row][: first + 1])
-        sentence = " " in note and note[0].isalpha() and not notation.NO_READING.fullmatch(note)
-        if (
-            not (sentence or _REMARK.match(note))
-            or header.shape(note) in shapes
-            or re.fullmatch(r"#[A-Z/0]+[!?]?", note)
-        ):
-            break
-        # A label with no measurements yet is a row like any other, unless something sets it apart.
-        if numeric or _REMARK.match(note) or grid.follows_gap(row):
-            stop = row
-    if stop < len(rows):
-        grid.notes.append(f"skipped {grid.span(stop, len(rows) - 1)} below the table")
-    return stop
 
 
 def _refuse_uneven_rows(heading: list[str], rows: list[list[str]], lines: list[int]) -> None:
@@ -193,4 +180,4 @@ def _rectangle(rows: list[list[str]], positions: list[int]) -> np.ndarray:
         for row in rows:  # In place, so that a large file is not held twice.
             row += [""] * (width - len(row))
             row[:] = row[start:width] if whole else [row[i] for i in positions]
-    return np.array(rows, object).reshape(len(rows), len(positions))
+    return np.fromiter(chain.from_iterable(rows), object, len(rows) * len(positions)).reshape(len(rows), len(positions))
