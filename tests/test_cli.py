@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -100,6 +101,12 @@ def test_cells_come_back_unchanged_and_can_be_read_again(run):
     assert run("predict m q.csv", out)[0] == 0
 
 
+def test_a_range_is_a_condition_and_its_draws_take_its_place(run):
+    assert '\n"<2,5",b,' in run("predict m q.csv", "dose;kind\n<2,5;b\n7;b\n")[1]
+    draws = pd.read_csv(io.StringIO(run("predict m q.csv --samples 9", "dose;kind\n<2,5;b\n7;b\n")[1]), decimal=",")
+    assert draws.dose[:9].between(0, 2.5).all() and draws.dose[:9].nunique() > 1 and (draws.dose[9:] == 7).all()
+
+
 def test_a_workbook_comes_back_with_its_types(run, tmp_path):
     book, row = openpyxl.Workbook(), (2.5, "b", "12", 12, datetime.datetime(2025, 1, 31), 0.45, True)
     book.active.append(["dose", "kind", "code", "count", "day", "share", "ok"])
@@ -180,6 +187,16 @@ def test_errors_are_one_line_and_lose_nothing(run, folder, command, query, messa
     status, out, err = run(command, query)
     assert status and not out and err.count("\n") == 1 and message in err
     assert {path: path.read_bytes() for path in folder.iterdir() if path.name != "q.csv"} == before
+
+
+def test_a_damaged_model_gives_one_line(run, folder, tmp_path):
+    whole, rng = (folder / "m").read_bytes(), np.random.default_rng(0)
+    archive, answer = zipfile.ZipFile(folder / "m"), run("predict m q.csv", "dose,kind\n5,b\n")[:2]
+    headers = [member.header_offset + step for member in archive.infolist() for step in range(150)]
+    for position in [*rng.choice(headers, 60), *rng.integers(archive.start_dir, len(whole), 120)]:
+        (tmp_path / "m").write_bytes(whole[:position] + bytes([whole[position] ^ 0xFF]) + whole[position + 1 :])
+        status, out, err = run(f"predict {tmp_path}/m q.csv", "dose,kind\n5,b\n")
+        assert (status, out) == answer or (status == 1 and err.count("\n") == 1 and "damaged" in err)
 
 
 def test_help_imports_no_heavy_library():

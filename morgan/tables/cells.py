@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from morgan.tables import notation, ranges, units
+from morgan.tables import notation, units
 
 _DAY = r"(0?[1-9]|[12]\d|3[01])"
 _DATE = re.compile(
@@ -86,7 +86,7 @@ def kind_of(cells: pd.Series, *, wanted: bool = False) -> str:
         if not holds_numbers(texts):
             distinct = set(texts)
             varied = len(distinct) > max(len(texts) / 2, _FEW) or len(distinct) == len(texts) > 4
-            named = not wanted and varied and not all(re.fullmatch(ranges.PATTERN, text) for text in distinct)
+            named = not wanted and varied and not all(map(notation.is_range, distinct))
             return "identifiers or free text" if named else "category"
     return "identifiers or free text" if not wanted and _numbers_rows(present) else "number"
 
@@ -111,7 +111,7 @@ def _holds_numbers(texts: list[str], from_file: bool) -> bool:
     split = {text: parts for text in counts if (parts := notation.split(text))}
     if not (from_file or len(split) > _FEW) or not _suffixes_are_units(split):
         split = {text: parts for text, parts in split.items() if not parts[1]}
-    limits = {text for text, (numeral, _) in split.items() if re.search(r"[<>≤≥]|\.\.", numeral)}
+    limits = set(filter(notation.is_range, split))
     values = {text for text in counts if text in split or _DECORATED.fullmatch(text)} - limits
     if not values:
         return False

@@ -81,7 +81,7 @@ def _separator(sample: str) -> str:
     lines = list(islice(io.StringIO(sample, newline=""), limits.HEADER_SEARCH))
     first, *rest = [line.strip() for line in lines if line.strip()] or [""]
     if not set(first) & set(_SEPARATORS) and all(map(notation.is_quantity, rest)):
-        return "\t"  # One column, whose commas are inside its numbers.
+        return "\t" if "," in sample else ","  # One column, and any commas are inside its numbers.
 
     last = lines[len(lines) // 2 :]
     spaced = sum(sum(map(notation.is_quantity, line.split())) > 1 for line in last)

@@ -61,9 +61,10 @@ def refuse_summaries(cells: np.ndarray, index: pd.Index) -> None:
     found = _at_the_foot(cells) or _after_a_block(cells) or _unlabelled(cells)
     if found:
         row, label = found
+        where = f"{index.name} {index[row]}" + (f", {label!r}," if label else "")
         raise ValueError(
-            f"{index.name} {index[row]}{f', {label!r},' if label else ''} looks like a summary row. Delete the rows of totals, means and "
-            "spreads. If it is a case like the rest, give it another label."
+            f"{where} looks like a summary row. Delete the rows of totals, means and spreads. "
+            "If it is a case like the rest, give it another label."
         )
 
 

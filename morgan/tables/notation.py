@@ -36,8 +36,8 @@ BLANKS = frozenset(["NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "NULL", "null
 """What programs write for an unknown value. "None" is not here: to a scientist it is as likely to be a treatment."""
 
 NO_READING = re.compile(
-    r"(?i)[-–—?.*/_]+|#.+[!?]|#?n[./]?[adqr]\.?|n\.m\.|nan|null|none|nil|missing|not \w+|fail(ed)?|error|lost|pending|tbd"
-    r"|traces?|tr\.?|tntc|[-+]?inf(inity)?|(below |[<>] ?|b)?(u?l?lo[dq]|m?dl|ql|lq)"
+    r"(?i)[-–—?.*/_]+|#.+[!?]|#?n[./]?[adqr]\.?|n\.m\.|nan|null|none|nil|missing|not \w+|fail(ed)?|error|lost|pending"
+    r"|tbd|traces?|tr\.?|tntc|[-+]?inf(inity)?|(below |[<>] ?|b)?(u?l?lo[dq]|m?dl|ql|lq)"
 )
 """What people write where a number should be."""
 
@@ -57,6 +57,12 @@ def is_quantity(cell: str) -> bool:
     """Whether a cell is a number or a range, bare or in a known unit."""
     parts = split(cell)
     return parts is not None and (not parts[1] or units.is_unit(parts[1]))
+
+
+def is_range(cell: str) -> bool:
+    """Whether a cell is a range in any notation, which `ranges.parse` reads once it is plain."""
+    parts = split(cell)
+    return parts is not None and (parts[0][0] in "<>≤≥" or ".." in parts[0])
 
 
 def joined(cells: list[str]) -> str:

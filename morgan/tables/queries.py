@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from morgan.tables import notation, units, written
@@ -9,9 +10,12 @@ from morgan.tables.atomic import PathLike
 from morgan.tables.cells import label
 from morgan.tables.columns import Category, Name, Number
 from morgan.tables.files import as_frame, say_notes
+from morgan.tables.grid import Stored
 from morgan.tables.header import name_key
 from morgan.tables.meaning import Columns, Numbers
 from morgan.tables.schema import Schema
+
+_LARGEST_FRACTION = 2  # A share of a control, such as viability, may pass 1.
 
 
 @dataclass
@@ -45,11 +49,9 @@ def read_query(path: PathLike, schema: Schema, sheet: str | None = None) -> Quer
         for i, column in used.items():
             if isinstance(column, Category):
                 plain[:, i] = columns.labels(i, notation.BLANKS - set(map(label, column.labels)))
-                continue
-            unit = schema.units.get(str(column.name)) or units.in_name(str(column.name))
-            numbers = columns.numbers(i, (column.low, column.high), unit)
-            _check_unit(column, unit, numbers, table.grid.notes)
-            plain[:, i], notations[column.name] = numbers.cells, (numbers.mark, numbers.unit_in_cells)
+            else:
+                numbers = _numbers(columns, i, column, schema.units.get(str(column.name), ""))
+                plain[:, i], notations[column.name] = numbers.cells, (numbers.mark, numbers.unit_in_cells)
     say_notes(path, table.grid.notes)
     return Query(
         as_frame(plain, table.index, names), as_frame(table.cells, table.index, names), table.headings, notations
@@ -62,21 +64,28 @@ def _model_names(names: list[str], known: list[Name]) -> list[Name]:
     return [name if name in exact else absent.pop(name_key(name), name) for name in names]
 
 
-def _check_unit(column: Number, trained_in: str, numbers: Numbers, notes: list[str]) -> None:
-    """Refuse a unit that is not the model's. Bare numbers are taken to be in the model's unit."""
-    if not numbers.unit:
-        return
-    if trained_in and not units.same(numbers.unit, trained_in):
+def _numbers(columns: Columns, position: int, column: Number, recorded_unit: str) -> Numbers:
+    """A numeric column in the model's unit, which bare numbers are taken to be in. Any other unit is an error."""
+    cells, name = columns.table.cells[:, position], column.name
+    may_be_fractions = not recorded_unit and max(-column.low, column.high) <= _LARGEST_FRACTION
+    if may_be_fractions and any(isinstance(cell, Stored) and cell.endswith("%") for cell in cells):
+        # A workbook that shows 45% holds the very fraction, 0.45.
+        held = [str(cell.value) if isinstance(cell, Stored) else cell for cell in cells]
+        return Numbers(np.array(["" if cell in notation.BLANKS else cell for cell in held], object), "", "", ".")
+
+    trained_in = recorded_unit or units.in_name(str(name))
+    numbers = columns.numbers(position, (column.low, column.high), trained_in)
+    if may_be_fractions and "%" in numbers.unit_in_cells:
         raise ValueError(
-            f"column {column.name!r} is in {numbers.unit}, but the model was trained in {trained_in}. Convert it."
-        )
-    if trained_in:
-        return
-    if "%" in numbers.unit_in_cells and max(abs(column.low), abs(column.high)) <= 1:
-        raise ValueError(
-            f"column {column.name!r} is in percent, but the model was trained on bare numbers from {column.low:g} to "
+            f"column {name!r} is in percent, but the model was trained on bare numbers from {column.low:g} to "
             f"{column.high:g}, which may be fractions. Write it as the training table did."
         )
-    if numbers.unit_in_cells and not units.is_unit(numbers.unit_in_cells):
-        raise ValueError(f"column {column.name!r} should hold numbers, but {numbers.unit_in_cells!r} follows them.")
-    notes.append(f"took the model's {column.name!r}, which was trained with no unit, to be in {numbers.unit}")
+    if numbers.unit and trained_in and not units.same(numbers.unit, trained_in):
+        raise ValueError(
+            f"column {name!r} is in {numbers.unit}, but the model was trained in {trained_in}. Convert it."
+        )
+    if numbers.unit and not trained_in:
+        if numbers.unit_in_cells and not units.is_unit(numbers.unit_in_cells):
+            raise ValueError(f"column {name!r} should hold numbers, but {numbers.unit_in_cells!r} follows them.")
+        columns.table.grid.notes.append(f"took the model's {name!r}, trained with no unit, to be in {numbers.unit}")
+    return numbers

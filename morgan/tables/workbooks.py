@@ -20,6 +20,7 @@ from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 from morgan.tables import limits, notation
 from morgan.tables.grid import Grid, Stored
 
+_BOOK = "xl/workbook.xml"
 _MOST_PADDING = 50_000_000  # Blank cells to the left of filled ones. Each takes 8 bytes, and none in the file.
 _SURELY_A_TABLE = 8  # More numbers in one column than a sheet of notes would have.
 
@@ -27,10 +28,13 @@ _SURELY_A_TABLE = 8  # More numbers in one column than a sheet of notes would ha
 class _Parser(WorkSheetParser):
     """openpyxl's own parser, which alone gives values, formulas and merges in one pass and without padding."""
 
+    placeholders: tuple[int | None, ...] = (None,)
+    """The stored values that mean a formula was never worked out."""
+
     def parse_cell(self, element: Any) -> dict[str, Any]:
         cell = super().parse_cell(element)
         # A formula whose stored value is empty text has the type "str".
-        if cell["value"] is None and cell["data_type"] != "str" and element.find(FORMULA_TAG) is not None:
+        if cell["value"] in self.placeholders and cell["data_type"] == "n" and element.find(FORMULA_TAG) is not None:
             cell.update(value=f"={element.findtext(FORMULA_TAG)}", data_type="f")
         return cell
 
@@ -97,6 +101,8 @@ def _cells(sheet: Any, most_rows: int | None = None) -> Grid:
     number_format = cache(lambda style: ReadOnlyCell(sheet, 1, 1, None, style_id=style).number_format)
     with _damage_named(), sheet._get_source() as source:
         parser = _Parser(source, sheet._shared_strings, True, book.epoch, book._date_formats, book._timedelta_formats)
+        if _BOOK in book._archive.namelist() and b'fullCalcOnLoad="1"' in book._archive.read(_BOOK):
+            parser.placeholders = (None, 0)  # Some scripts store 0, and ask the spreadsheet to work out the rest.
         filled = ((line, cells) for line, cells in parser.parse() if any(cell["value"] is not None for cell in cells))
         for line, cells in islice(filled, most_rows):
             row: list[str] = []

@@ -17,7 +17,9 @@ SUFFIXES = ("", ".txt", ".csv", ".tsv", ".xlsx")
 
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 # What a spreadsheet shows again just as it was typed, unlike the codes 007, 1E5 and 1.10.
-_UNCHANGED_AS_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}|-?(0|[1-9][0-9]{0,14})\.[0-9]{0,20}[1-9]")
+_UNCHANGED_AS_NUMBER = re.compile(
+    r"0|-?[1-9][0-9]{0,14}|-?(0|[1-9][0-9]{0,14})\.[0-9]{0,20}[1-9]|-?[1-9](\.[0-9]*[1-9])?e[-+][0-9]{2}"
+)
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 

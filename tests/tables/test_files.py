@@ -208,6 +208,11 @@ def test_an_ignored_column_may_hold_anything(save):
     assert cells(X) == {"c": ["1", "2"]}
 
 
+def test_a_target_is_never_taken_for_an_identifier(save):
+    X, y, _ = read_training_table(save("x,Sample ID\n0.5,1\n0.7,2\n0.2,3\n"), None, ["Sample ID"], [], [], None)
+    assert Schema.fit(X, y)[0].describe().role.tolist() == ["input", "output"]
+
+
 def test_a_misspelt_target_lists_near_names(save):
     with pytest.raises(ValueError, match="no column 'Mas'. Did you mean 'mass'"):
         training_table(read_table(save(CLEAN)), ["Mas"], [], [], None)

@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 
 from morgan.tables.files import read_training_table
@@ -56,6 +57,16 @@ def test_a_query_may_be_clean_or_like_the_training_file(ask, text):
 def test_two_units_are_never_mixed(ask, text, message):
     with pytest.raises(ValueError, match=message):
         ask(text)
+
+
+def test_a_workbook_percentage_takes_the_scale_that_the_model_learnt(tmp_path, schema):
+    book = openpyxl.Workbook()
+    book.active.append(["share", "y"])
+    book.active.append([0.25, 0.25])
+    for cell in book.active[2]:
+        cell.number_format = "0%"
+    book.save(tmp_path / "q.xlsx")
+    assert read_query(tmp_path / "q.xlsx", schema).table.to_dict("list") == {"share": ["0.25"], "y": ["25"]}
 
 
 def test_na_is_a_label_if_the_model_knows_it(ask):

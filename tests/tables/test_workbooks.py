@@ -1,3 +1,5 @@
+import zipfile
+
 import openpyxl
 import pytest
 
@@ -85,6 +87,23 @@ def test_a_faulty_cell_is_named(book, read, place, value, message):
     book.active[place] = value
     with pytest.raises(ValueError, match=message):
         read()
+
+
+@pytest.mark.parametrize(
+    ("stored", "awaits_calculation", "expected"),
+    [('"n"><f>1</f><v>0', False, "0"), ('"str"><f>1</f><v>', False, ""), ('"n"><f>1</f><v>0', True, None)],
+)
+def test_a_formula_is_read_by_its_stored_value(book, tmp_path, stored, awaits_calculation, expected):
+    book.calculation.fullCalcOnLoad = awaits_calculation
+    book.save(tmp_path / "plain.xlsx")
+    with zipfile.ZipFile(tmp_path / "plain.xlsx") as plain, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as edited:
+        for name in plain.namelist():
+            edited.writestr(name, plain.read(name).replace(b'"n"><v>0.5', stored.encode()))
+    if expected is None:
+        with pytest.raises(ValueError, match="cell C3 is a formula with no stored value"):
+            read_table(tmp_path / "t.xlsx")
+    else:
+        assert read_table(tmp_path / "t.xlsx").y.fillna("").tolist() == ["0.07", expected, "1"]
 
 
 def test_a_far_blank_cell_costs_nothing(book, read):

@@ -18,9 +18,9 @@ def test_labels_stay_text_in_spreadsheets(tmp_path):
 
 
 def test_xlsx_makes_numbers_only_of_text_that_stays_the_same(tmp_path):
-    row = ["1E5", "1.10", "12345678901234567890", "#N/A", "0.30000000000000004", "12", "2.50"]
-    write_table(pd.DataFrame([row], columns=list("abcdefg")), tmp_path / "t.xlsx", ".xlsx", numeric=[6])
-    assert list(openpyxl.load_workbook(tmp_path / "t.xlsx").active.values)[1] == (*row[:4], 0.1 + 0.2, 12, 2.5)
+    row = ["1E5", "1.10", "12345678901234567890", "#N/A", "0.30000000000000004", "12", "2.50", "1e-05"]
+    write_table(pd.DataFrame([row], columns=list("abcdefgh")), tmp_path / "t.xlsx", ".xlsx", numeric=[6])
+    assert list(openpyxl.load_workbook(tmp_path / "t.xlsx").active.values)[1] == (*row[:4], 0.1 + 0.2, 12, 2.5, 1e-5)
 
 
 @pytest.mark.parametrize(
