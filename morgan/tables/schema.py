@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from morgan.tables import balancing, frames, limits, ranges, relations
+from morgan.tables import balancing, frames, limits, ranges, relations, units
 from morgan.tables.cells import kind_of
 from morgan.tables.columns import Category, Name, Number
 from morgan.tables.encoded import Encoded
@@ -52,6 +52,7 @@ class Schema:
         flat_output: Whether `y` was a single column and not a table.
         named: Whether `X` had column names.
         relations: The exact relations that draws must keep.
+        units: The units that the training file stated, by name.
     """
 
     names: list[Name]
@@ -62,6 +63,7 @@ class Schema:
     flat_output: bool
     named: bool
     relations: list[Relation] = field(default_factory=list)
+    units: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def fit(
@@ -81,8 +83,9 @@ class Schema:
         limits.refuse_above(table.shape[1], limits.COLUMNS, "columns", "Leave some out.")
         flat, n_outputs = y is not None and frames.is_flat(y), table.shape[1] - inputs.shape[1]
         schema = cls(list(table), given_names, [], [], n_outputs, flat, frames.has_names(X))
+        schema.units = {name: unit for name, unit in (units.of(X) | units.of(y)).items() if name in table}
         for name, cells in table.items():
-            kind = kind_of(cells)
+            kind = kind_of(cells, wanted=name not in inputs)
             if kind == "number":
                 schema.columns.append(Number.fit(cells, name, linear=linear))
             elif kind == "category":
@@ -259,6 +262,9 @@ class Schema:
         """How each column was understood. A relation is shown beside the last of its columns."""
         roles = np.where(self.is_input, "input" if self.n_outputs else "any", "output").tolist()
         meanings = [column.describe() for column in self.columns]
+        for position, column in self.numbers.items():
+            if column.name in self.units:
+                meanings[position] += f", in {self.units[column.name]}"
         for relation, equation in zip(self.relations, self.equations, strict=True):
             meanings[relation.columns[-1]] += f"; always {equation}"
         rows = {column.name: row for column, *row in zip(self.columns, roles, meanings, strict=True)}
