@@ -1,8 +1,6 @@
 """The model file: a NumPy archive with a JSON header and no pickle."""
 
 import json
-import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +12,9 @@ FORMAT_VERSION = 2
 
 
 def write(path: PathLike, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-    text = json.dumps({"format": "morgan", "version": FORMAT_VERSION} | header, default=_plain)
+    text = json.dumps(
+        {"format": "morgan", "version": FORMAT_VERSION} | header | {"n_arrays": len(arrays)}, default=_plain
+    )
     contents: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
     with replacing(path) as scratch, scratch.open("wb") as file:
         np.savez_compressed(file, **contents)
@@ -25,10 +25,10 @@ def read(path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         try:
             arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
             header = json.loads(arrays.pop("header").tobytes())
-            if header["format"] != "morgan":
+            if header["format"] != "morgan" or header.pop("n_arrays", len(arrays)) != len(arrays):
                 raise KeyError("format")
             newer = header["version"] > FORMAT_VERSION
-        except (zipfile.BadZipFile, zlib.error, ValueError, KeyError, TypeError, AttributeError, OSError) as error:
+        except Exception as error:  # Damage surfaces as almost any error, from zip, zlib, NumPy or JSON.
             raise ValueError(f"{path} is not a morgan model file, or it is truncated or damaged.") from error
     if newer:
         raise ValueError(
