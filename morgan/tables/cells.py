@@ -101,7 +101,7 @@ def holds_numbers(texts: list[str], *, from_file: bool = False) -> bool:
     # Two shortcuts settle most long columns without parsing every cell.
     if 2 * sum(bool(_PLAINLY_A_NUMBER.fullmatch(text)) for text in sample) > len(sample):
         return True
-    if _MAY_START_A_NUMBER.isdisjoint(text[:1] for text in texts):
+    if _MAY_START_A_NUMBER.isdisjoint(text[:1] for text in texts) or _are_dates(texts):
         return False
     return _holds_numbers(sample, from_file) or (len(sample) < len(texts) and _holds_numbers(texts, from_file))
 

@@ -113,6 +113,7 @@ def test_the_header_is_found(save, text, names):
         ("3 drops|4 drops", "3|4", "drops"),
         ("1A|2C|3D", "1A|2C|3D", None),
         ("< 18|18..65", "< 18|18..65", None),
+        ("1 Jan 2025|2 Jan 2025", "1 Jan 2025|2 Jan 2025", None),
         ("3a|4a", "3a|4a", None),
         ("1,2-diol|1,3-diol", "1,2-diol|1,3-diol", None),
         ("'+ve|-ve|'tis", "+ve|-ve|'tis", None),
