@@ -4,15 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from morgan.analysis.assessment import assess
     from morgan.core.loading import load
     from morgan.masked.model import MaskedMORGAN
     from morgan.paper.gpr import GPR
     from morgan.paper.model import MORGAN
 
 __version__ = "0.1.0"
-__all__ = ["GPR", "MORGAN", "MaskedMORGAN", "load"]
+__all__ = ["GPR", "MORGAN", "MaskedMORGAN", "assess", "load"]
 
-_HOMES = {"GPR": "paper.gpr", "MORGAN": "paper.model", "MaskedMORGAN": "masked.model", "load": "core.loading"}
+_HOMES = {
+    "GPR": "paper.gpr",
+    "MORGAN": "paper.model",
+    "MaskedMORGAN": "masked.model",
+    "assess": "analysis.assessment",
+    "load": "core.loading",
+}
 
 
 def __getattr__(name: str) -> Any:

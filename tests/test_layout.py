@@ -15,7 +15,7 @@ MAY_IMPORT = {
     "core": {"tables"},
     "paper": {"tables", "core", "training"},
     "masked": {"tables", "core", "training"},
-    "analysis": {"tables", "core", "paper", "masked", "publishing"},
+    "analysis": {"tables", "core", "paper", "masked"},
     "publishing": {"tables", "datasets"},
 }
 

@@ -1,44 +1,96 @@
-"""`morgan report`: run the last chapter on a user's table, and write it as one self-contained page."""
+"""`morgan report`: assess the table in a file, and write the page, the model and the results in a folder."""
 
-import shutil
-import tempfile
+import hashlib
+import json
+import sys
 from pathlib import Path
 from typing import Any
 
-import jinja2
-import nbformat
-from markdown_it import MarkdownIt
+import pandas as pd
 
-from morgan.publishing import paths, runner
+from morgan import __version__
+from morgan.analysis.assessment import Assessment, assess
+from morgan.analysis.notices import noting_warnings, quietly
+from morgan.analysis.page import Page
+from morgan.analysis.usage import Origin
+from morgan.masked.model import MaskedMORGAN
 from morgan.tables import atomic
 from morgan.tables.files import read_table, training_table
 from morgan.tables.schema import Schema
 
-_CHAPTER = "11_your_data"
-_MARKS = {"index.html": b"<title>Report on ", "results.csv": b"chapter,parameters,metric,"}  # In an earlier report.
+_CHAPTER = "11_your_data"  # The chapter that writes the same results.
+_COLUMNS = ["chapter", "parameters", "metric", "value", "version", "source", "verdict", "section", "measured", "basis"]
+_PAGE_MARK = b'<meta name="generator" content="morgan '
+_UNSIGNED_PAGE_MARK = b"<h2>How each column was understood</h2>"  # Pages of version 0.1.0 have no generator.
+_COPYING_SECONDS = 5  # Copying a folder may leave its files' times this far apart.
 
 
 def write_report(table: Path, out: Path, *, seed: int, quick: bool, **roles: Any) -> Path:
     """Write `index.html`, `model.morgan` and `results.csv` in `out`. A failure leaves earlier ones intact."""
-    X, y, _ = training_table(read_table(table), **roles)
-    Schema.fit(X, y)  # Faults in the table are named now, not after a kernel has started.
-    for name, mark in _MARKS.items():
-        if (out / name).exists() and mark not in (out / name).read_bytes():
-            raise ValueError(f"The report would overwrite {out / name}, which no report wrote. Choose another --out.")
+    with noting_warnings() as reading_warnings:
+        cells = read_table(table)
+        X, y, groups = training_table(cells, **roles)
+    with quietly():
+        Schema.fit(X, y)  # A fault in the table is named before any folder is made.
+    page_path, model_path, results_path = out / "index.html", out / "model.morgan", out / "results.csv"
+    _refuse_others_files(page_path, model_path, results_path)
+    model = MaskedMORGAN(verbose=sys.stderr.isatty())
+    if quick:
+        model.set_params(n_steps=20, n_members=1)
     out.mkdir(parents=True, exist_ok=True)
     with (
-        tempfile.TemporaryDirectory() as scratch,
-        atomic.replacing(out / "index.html") as page,
-        atomic.replacing(out / "model.morgan") as model,
-        atomic.replacing(out / "results.csv") as results,
+        atomic.replacing(page_path) as page_file,
+        atomic.replacing(model_path) as model_file,
+        atomic.replacing(results_path) as results_file,
     ):
-        parameters = {"data_file": str(table), "seed": seed, "quick": quick, "results_dir": scratch, **roles}
-        try:
-            runner.execute({_CHAPTER: parameters | {"model_file": str(model)}}, Path(scratch))
-        except runner.ChapterError as error:
-            raise RuntimeError(error.cause) from error
-        cells = nbformat.read(Path(scratch, f"{_CHAPTER}.ipynb"), 4).cells
-        template = jinja2.Template((paths.NOTEBOOKS / "report.html.j2").read_text("utf-8"), autoescape=True)
-        page.write_text(template.render(title=table.name, cells=cells, markdown=MarkdownIt().render), "utf-8")
-        shutil.copyfile(Path(scratch, f"{_CHAPTER}.csv"), results)
-    return out / "index.html"
+        assessment = assess(X, y, groups, model=model, random_state=seed, verbose=True)
+        assessment.fit_warnings[:0] = reading_warnings
+        assessment.model.set_params(verbose=False).save(model_file)
+        page = Page(assessment, Origin(table, cells, model_path), quick)
+        page_file.write_text(page.document(_digest(model_file)), "utf-8")
+        results = _results(assessment, {"seed": seed, "data_file": str(table), **roles, "quick": quick})
+        results.to_csv(results_file, index=False, float_format="%.5g")
+    return page_path
+
+
+def result_tables(assessment: Assessment) -> dict[str, pd.DataFrame]:
+    """The tables whose numbers are results, under the first part of names such as `held_out/strength/GPR/score`."""
+    tables = {"held_out": assessment.scores, "importance": assessment.importance[["importance", "share"]]}
+    return tables | ({"settings_left_out": assessment.new_settings.scores} if assessment.new_settings else {})
+
+
+def _results(assessment: Assessment, parameters: dict[str, Any]) -> pd.DataFrame:
+    shared = {"chapter": _CHAPTER, "parameters": json.dumps(parameters), "version": __version__, "source": "trained"}
+    rows = [
+        shared | {"metric": "/".join(map(str, (part, *names))), "value": value}
+        for part, table in result_tables(assessment).items()
+        for names, value in table.stack().dropna().items()
+    ]
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _refuse_others_files(page: Path, model: Path, results: Path) -> None:
+    """Stop if any of the three files is there and was not written by a report.
+
+    A report's model is like any other, so it is known by the page beside it, which holds its digest.
+    An unsigned page has none, but was written just after its model.
+    """
+    text = page.read_bytes() if page.is_file() else b""
+    is_signed = _PAGE_MARK in text
+    is_unsigned = not is_signed and _UNSIGNED_PAGE_MARK in text
+    is_ours = {
+        page: lambda: is_signed or is_unsigned,
+        results: lambda: results.read_bytes().startswith(",".join(_COLUMNS).encode()),
+        model: lambda: (
+            model.stat().st_mtime <= page.stat().st_mtime + _COPYING_SECONDS
+            if is_unsigned
+            else _digest(model).encode() in text
+        ),
+    }
+    for path, check in is_ours.items():
+        if path.is_file() and not check():
+            raise ValueError(f"The report would overwrite {path}, which no report wrote. Choose another --out.")

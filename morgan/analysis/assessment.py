@@ -1,0 +1,153 @@
+"""`morgan.assess`: how far to trust a model of a table, and what it has learnt."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from morgan.analysis import inspection, splits
+from morgan.analysis.design import Design, find_design
+from morgan.analysis.notices import noting_warnings, quietly
+from morgan.analysis.page import Page
+from morgan.analysis.study import Study
+from morgan.analysis.trial import Trial
+from morgan.core.estimator import Seed
+from morgan.masked.model import MaskedMORGAN
+from morgan.tables import atomic
+
+Fit = Callable[[MaskedMORGAN, Any, Any, Any], MaskedMORGAN]
+
+_TOO_FEW = "Too few rows have a value to predict, so none can be held out and scored."
+
+
+@dataclass(repr=False, eq=False)
+class Assessment:
+    """What `assess` found.
+
+    Attributes:
+        model: The `MaskedMORGAN`, fitted on all the rows.
+        scores: A row for each output and method: `MaskedMORGAN`, `GPR`, and a `baseline` that ignores the inputs.
+            `rows` counts the held-out values. `score` judges the whole distribution, and lower is better: it is the
+            CRPS of a number, or the Brier score of text. Numbers also have `mean error`, `RMS error`, `90% width`
+            and `90% coverage`, and text has `labels right`.
+        importance: A row for each output and input, the most important first. `importance` is the rise in the
+            held-out score when that input is shuffled, with its `standard error` and its `share` of all the rises.
+            `matters` says whether it is both clear and large enough to be of use.
+        effects: Response curves for each output's six leading inputs, or two if there is no `y`. With the `input` at
+            `value`, and the other inputs as in rows of the table, `mean`, `lower` and `upper` are the averages of the
+            predicted mean and 90% interval. For a text output, `mean` is the probability of `label`.
+    """
+
+    model: MaskedMORGAN
+    scores: pd.DataFrame
+    importance: pd.DataFrame
+    effects: pd.DataFrame
+    trial: Trial
+    design: Design | None
+    new_settings: Trial | None  # Whole settings of the design held out, unless `trial` did that or it cannot be done.
+    fit_warnings: list[str]
+
+    def save_html(self, path: atomic.PathLike) -> None:
+        """Write the page of `morgan report`. It is self-contained, and shows some rows of the table."""
+        with atomic.replacing(path) as scratch:
+            scratch.write_text(Page(self).document(), "utf-8")
+
+    def __repr__(self) -> str:
+        return f"Assessment of {len(self.trial.study.table):,} rows, with the scores\n{self.scores}"
+
+
+def assess(
+    X: Any,
+    y: Any = None,
+    groups: ArrayLike | None = None,
+    *,
+    model: MaskedMORGAN | None = None,
+    random_state: Seed = None,
+    verbose: bool = False,
+    fit: Fit | None = None,
+) -> Assessment:
+    """Fit a model, test it on rows that it did not see, and find which inputs matter and how.
+
+    Args:
+        X: array or DataFrame (rows, inputs), or the whole table if there is no `y`
+        y: array, Series or DataFrame. Without it, up to 12 columns are each predicted from the rest.
+        groups: labels (rows,). Rows of one label are held out together.
+        model: Settings to copy, such as `MaskedMORGAN(bounds=...)`. It is not changed.
+        random_state: Seeds the choice of rows, the draws, and a model that has no seed of its own.
+        verbose: Name each step on standard error.
+        fit: Called as `fit(model, X, y, groups)` to get each fitted model, for instance from a cache.
+
+    Example:
+        >>> from morgan.datasets import SYNTHETIC
+        >>> table = SYNTHETIC["sine"].generate(800, random_state=0)
+        >>> found = assess(table[["x"]], table["y"], model=MaskedMORGAN(n_steps=20, n_members=1))
+        >>> found.scores.loc["y"].index.tolist()
+        ['MaskedMORGAN', 'GPR', 'baseline']
+    """
+    seed = int(
+        random_state if isinstance(random_state, Integral) else np.random.default_rng(random_state).integers(2**31)
+    )
+    fitter = _Fitter(_seeded(model, seed), fit, verbose)
+    with quietly():
+        study = Study.of(X, y, groups, seed)
+    random_splits = splits.at_random(study) if study.outputs else []
+    if not random_splits:
+        raise ValueError(_TOO_FEW)
+
+    fitter.say(f"Training the model on all {len(study.table):,} rows.")
+    with noting_warnings() as fit_warnings:
+        final = fitter.fitted(X, y, groups)
+    with quietly():
+        trial = fitter.trial(study, random_splits, "Testing on held-out rows")
+        if not trial.forecasts:
+            raise ValueError(_TOO_FEW)
+        fitter.say("Finding which inputs matter, and how.")
+        importance = inspection.importance(trial)
+        effects = inspection.effects(study, final, importance)
+        design = find_design(study, {name for _, name in importance.index[importance["matters"]]})
+        new_settings = None
+        if design and design.is_shared(random_splits) and design.can_predict_new_settings(study):
+            new_settings = fitter.trial(study, splits.by_setting(study, design.factors), "Testing on unseen settings")
+            new_settings = new_settings if new_settings.splits and new_settings.forecasts else None
+    return Assessment(final, trial.scores, importance, effects, trial, design, new_settings, fit_warnings)
+
+
+def _seeded(model: MaskedMORGAN | None, seed: int) -> MaskedMORGAN:
+    if model is None:
+        return MaskedMORGAN(random_state=seed)
+    if not isinstance(model, MaskedMORGAN):
+        raise TypeError(f"model should be a MaskedMORGAN, not {type(model).__name__}.")
+    return clone(model).set_params(random_state=seed) if model.random_state is None else model
+
+
+@dataclass
+class _Fitter:
+    """Fits copies of one model, and says how far it has got."""
+
+    model: MaskedMORGAN
+    fit: Fit | None
+    verbose: bool
+
+    def say(self, step: str) -> None:
+        if self.verbose:
+            print(step, file=sys.stderr, flush=True)
+
+    def fitted(self, X: Any, y: Any, groups: ArrayLike | None) -> MaskedMORGAN:
+        model = clone(self.model)
+        return self.fit(model, X, y, groups) if self.fit else model.fit(X, y, groups=groups)
+
+    def trial(self, study: Study, chosen: list[splits.Split], purpose: str) -> Trial:
+        models, units = [], splits.units_of(study)
+        for count, (train, _) in enumerate(chosen, 1):
+            self.say(f"{purpose}: model {count} of {len(chosen)}.")
+            rows = study.table.iloc[train]
+            # A model holds out groups of its own, which it cannot do if only one is left.
+            groups = study.groups.iloc[train] if study.groups is not None and np.ptp(units[train]) else None
+            models.append(self.fitted(rows[study.inputs], rows[study.targets] if study.targets else None, groups))
+        return Trial(study, chosen, models)

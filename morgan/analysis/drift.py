@@ -1,0 +1,52 @@
+"""Find held-out errors that rise or fall with a date, which the model is never given."""
+
+from typing import NamedTuple
+
+import pandas as pd
+from scipy import stats
+
+from morgan.analysis.outcomes import NumberOutcome
+from morgan.analysis.trial import OURS, Trial
+from morgan.tables.cells import kind_of
+from morgan.tables.columns import Name
+
+_FALSE_ALARMS = 0.002  # For each pair of a date and an output, of which a table may have dozens.
+_FEWEST_DATES = 6
+
+
+class Drift(NamedTuple):
+    """Between the cells `first` and `last` of the `date` column, `output` changed by more than its inputs explain."""
+
+    output: Name
+    date: Name
+    first: str
+    last: str
+    change: float
+
+
+def find_drifts(trial: Trial, unmodelled: pd.DataFrame) -> list[Drift]:
+    """The drifts of the numeric outputs with any dates among the `unmodelled` columns of the table."""
+    drifts = []
+    for date, cells in unmodelled.reset_index(drop=True).items():
+        if kind_of(cells.astype(object)) != "dates or times":
+            continue
+        days = _days(cells)
+        for output, methods in trial.forecasts.items():
+            outcome, (draws, rows) = trial.study.outcomes[output], methods[OURS]
+            if not isinstance(outcome, NumberOutcome):
+                continue
+            # The rows of one day may share an error that is no trend, so each day counts once.
+            daily = pd.Series(outcome.errors(draws, rows), rows).groupby(days[rows]).mean()
+            if len(daily) >= _FEWEST_DATES and stats.kendalltau(daily.index, daily).pvalue < _FALSE_ALARMS:
+                change = stats.theilslopes(daily.to_numpy(), daily.index.to_numpy()).slope * days.max()
+                first, last = (str(cells[row]).removesuffix(" 00:00:00") for row in (days.idxmin(), days.idxmax()))
+                drifts.append(Drift(output, date, first, last, change))
+    return drifts
+
+
+def _days(cells: pd.Series) -> pd.Series:
+    """The days since the earliest cell. Day and month are read in whichever order more of the cells allow."""
+    forms: list[dict] = [{"format": "ISO8601"}, {"dayfirst": True}, {"dayfirst": False}]
+    readings = [pd.to_datetime(cells.astype(str), errors="coerce", utc=True, **form) for form in forms]
+    dates = max(readings, key=pd.Series.count)
+    return (dates - dates.min()) / pd.Timedelta(days=1)

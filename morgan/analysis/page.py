@@ -1,0 +1,163 @@
+"""Put an assessment on a web page. The sections of `templates/sections.html` say what it shows, and in what words."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import jinja2
+import numpy as np
+import pandas as pd
+
+from morgan import __version__
+from morgan.analysis import charts, figures, inspection, usage, wording
+from morgan.analysis.charts import Panel
+from morgan.analysis.drift import find_drifts
+from morgan.analysis.notices import quietly
+from morgan.analysis.trial import GPR_ROWS
+from morgan.analysis.usage import Origin
+from morgan.analysis.verdict import Grade, Verdict, judge
+from morgan.tables.columns import Name
+
+if TYPE_CHECKING:
+    from morgan.analysis.assessment import Assessment
+
+_MOST_PLOTTED = 12  # Outputs that get figures.
+_MOST_JOINT = 6
+_ODD_ROWS = 5
+_MOST_DOSES = 8  # A factor with more levels than this shows the shape of its response.
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("morgan.analysis"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {"number": wording.number, "listing": wording.listing, "thousands": "{:,.0f}".format}
+_TEMPLATES.globals |= {"WIDTH": charts.WIDTH, "GPR_ROWS": GPR_ROWS, "Grade": Grade, "isna": pd.isna}
+
+
+@dataclass
+class Page:
+    """Everything that the templates show.
+
+    `origin` is None for a table that came from Python and not from a file. `quick` says that training was cut short.
+    """
+
+    assessment: "Assessment"
+    origin: Origin | None = None
+    quick: bool = False
+
+    def __post_init__(self) -> None:
+        self.trial, self.study, self.design = self.assessment.trial, self.assessment.trial.study, self.assessment.design
+
+    def document(self, model_digest: str = "") -> str:
+        """The whole page. It records the digest of the model file that is written with it, if there is one."""
+        return self._render("page.html", model_digest=model_digest, version=__version__)
+
+    def section(self, name: str) -> str:
+        """One macro of `sections.html`, or "style", as a fragment for a notebook."""
+        return self._render("fragment.html", name=name)
+
+    def _render(self, template: str, **context: str) -> str:
+        with quietly():
+            return _TEMPLATES.get_template(template).render(page=self, **context)
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """Every column that the user gave, modelled or not."""
+        if self.origin:
+            return self.origin.table
+        cells = self.study.given.copy()
+        if self.study.groups is not None and self.group_name not in cells:
+            cells[self.group_name] = self.study.groups.to_numpy()
+        return cells
+
+    @property
+    def group_name(self) -> Name | None:
+        groups = self.study.groups
+        return None if groups is None else "group" if groups.name is None else groups.name
+
+    @cached_property
+    def outputs(self) -> list[Name]:
+        """The columns that get a verdict. With no target, what a design sets is not among them."""
+        was_set = [*self.design.factors, *self.design.counters] if self.design else []
+        return [name for name in self.study.outputs if name not in was_set] or self.study.outputs
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        drifts = find_drifts(self.trial, self.cells.drop(columns=self.study.table.columns))
+        ranking, new_settings = self.assessment.importance, self.assessment.new_settings
+        return [
+            judge(self.trial, name, inspection.leading(ranking, name), new_settings, drifts) for name in self.outputs
+        ]
+
+    @property
+    def plotted(self) -> list[Name]:
+        return [name for name in self.outputs if name in self.trial.forecasts][:_MOST_PLOTTED]
+
+    @cached_property
+    def leading(self) -> dict[Name, list[Name]]:
+        """The inputs that matter to each plotted output, if it has any and the model has learnt something of it."""
+        poor = [verdict.output for verdict in self.verdicts if verdict.grade is Grade.POOR]
+        found = {
+            name: inspection.leading(self.assessment.importance, name) for name in self.plotted if name not in poor
+        }
+        return {name: inputs for name, inputs in found.items() if inputs}
+
+    @property
+    def relations(self) -> list[str]:
+        return getattr(self.assessment.model, "relations_", [])
+
+    def importance_panels(self) -> list[Panel]:
+        return [figures.importance(name, self.assessment.importance.loc[name]) for name in self.leading]
+
+    def effect_panels(self, output: Name) -> list[Panel]:
+        curves = self.assessment.effects
+        shown = (curves["output"] == output) & curves["input"].isin(self.leading[output])
+        return figures.effects(self.study, output, curves[shown])
+
+    def check_panels(self) -> list[Panel]:
+        return [draw(self.trial, name) for name in self.plotted for draw in (figures.predictions, figures.calibration)]
+
+    @cached_property
+    def joint_panels(self) -> list[Panel]:
+        return figures.joint(self.study, self.assessment.model, self.leading, _MOST_JOINT)
+
+    def doses(self) -> dict[Name, list[str]]:
+        """The levels of each numeric factor of the design that has too few to show the shape of its response."""
+        factors = [name for name in self.design.factors if not self.study.is_text(name)] if self.design else []
+        levels = {name: np.unique(self.study.values[name].dropna()) for name in factors}
+        return {name: list(map(wording.exact, values)) for name, values in levels.items() if len(values) <= _MOST_DOSES}
+
+    def columns(self) -> list[tuple[Name, str, str, int]]:
+        """For every column: its name, its role, how it was understood and how many of its cells are blank."""
+        described, rows = self.assessment.model.describe(), []
+        for name, cells in self.cells.items():
+            if name in described.index:
+                role, meaning = described.at[name, "role"], described.at[name, "understood as"]
+                if name in self.study.table and not self.study.is_text(name):
+                    meaning = re.sub(r"\d[\d.]*e[-+]\d+", lambda match: wording.exact(float(match[0])), meaning)
+            elif name == self.group_name:
+                role, meaning = "group", f"{cells.nunique():,} groups, each held out whole"
+            else:
+                role, meaning = "ignored", "not used, as you asked"
+            rows.append((name, role, meaning, int(cells.isna().sum())))
+        return rows
+
+    def odd_rows(self) -> list[tuple[str, float, dict[Name, str]]]:
+        """The least typical rows: where each is in the table, its confidence, and its cells that are not blank."""
+        confidence, rows = self.assessment.model.confidence(self.study.table), []
+        for position in np.argsort(confidence, kind="stable")[:_ODD_ROWS]:
+            row = self.cells.iloc[[position]].astype(object).iloc[0].dropna()
+            cells = {name: f"{cell:.12g}" if isinstance(cell, float) else str(cell) for name, cell in row.items()}
+            rows.append((f"{self.cells.index.name or 'row'} {row.name}", confidence[position], cells))
+        return rows
+
+    def shell_commands(self) -> str:
+        return usage.shell(self.study, self.origin) if self.origin and usage.query_columns(self.study) else ""
+
+    def gpr_code(self) -> dict[Name, str]:
+        preferred = [verdict.output for verdict in self.verdicts if verdict.prefers_gpr]
+        return {name: usage.python_for_gpr(self.study, self.origin, name) for name in preferred}

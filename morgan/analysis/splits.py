@@ -1,0 +1,82 @@
+"""Choose the rows to hold out. Every split costs a fit, so there are no more of them than honest scores need."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from morgan.analysis.study import Study
+from morgan.tables.columns import Name
+from morgan.tables.folds import assign_folds
+
+_ENOUGH_VALUES = 150  # Of each output. They measure a coverage of 90% to within 2.5 points.
+_ENOUGH_UNITS = 12  # Groups or settings. However many rows they have, fewer say little about the next one.
+_MOST_VALUES = 1000  # Of each output in one split. More would take longer, and change no verdict.
+
+
+class Split(NamedTuple):
+    """The positions of the rows that a model learns from, and of those on which it is scored."""
+
+    train: np.ndarray
+    test: np.ndarray
+
+
+def number_rows(table: pd.DataFrame) -> np.ndarray:
+    """A number for each row, counting from 0, which equal rows share."""
+    return pd.factorize(pd.util.hash_pandas_object(table, index=False))[0]
+
+
+def units_of(study: Study) -> np.ndarray:
+    """A number for each row, which is shared by rows that are not separate evidence: those of one group."""
+    if study.groups is None:
+        return np.arange(len(study.table))
+    codes = pd.factorize(study.groups)[0]
+    return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
+
+
+def at_random(study: Study) -> list[Split]:
+    """Hold out a fifth of the rows at a time, keeping duplicates and groups together."""
+    folds = assign_folds(study.table, study.groups, study.seed)
+    return _as_many_as_needed(study, [(folds != fold, folds == fold) for fold in np.unique(folds)], units_of(study))
+
+
+def by_setting(study: Study, factors: list[Name]) -> list[Split]:
+    """Hold out a fifth of the settings of `factors` at a time. No scored row shares a group with a training row."""
+    settings = study.table[factors]
+    try:
+        folds = assign_folds(settings, study.groups, study.seed)
+    except ValueError:  # The groups link all the settings.
+        folds = np.zeros(len(settings), int)
+    if study.groups is None or np.bincount(folds).max() <= len(folds) / 2:
+        masks = [(folds != fold, folds == fold) for fold in np.unique(folds)]
+    else:
+        # Groups cut across the settings, as when every batch runs them all. So some settings and some groups are
+        # set aside: rows that have both are scored, and rows that have neither are learnt from.
+        folds = assign_folds(settings, None, study.seed)
+        group_folds = assign_folds(study.table, study.groups, study.seed)
+        masks = []
+        for fold in np.unique(folds):
+            in_settings = folds == fold
+            choices = np.unique(group_folds[in_settings])
+            in_groups = group_folds == choices[fold % len(choices)]
+            masks.append((~in_settings & ~in_groups, in_settings & in_groups))
+    return _as_many_as_needed(study, masks, number_rows(settings))
+
+
+def _as_many_as_needed(study: Study, masks: list[tuple[np.ndarray, np.ndarray]], units: np.ndarray) -> list[Split]:
+    """The first usable (train, test) masks that between them score enough values and enough `units`."""
+    measured = study.table[study.outputs].notna().to_numpy()
+    distinct, rng = number_rows(study.table), np.random.default_rng(study.seed)
+    splits, scored = [], np.zeros(len(measured), bool)
+    for train, held in masks:
+        shuffled = rng.permutation(np.flatnonzero(held))
+        wanted = measured[shuffled] & (measured[shuffled].cumsum(0) <= _MOST_VALUES)
+        test = np.sort(shuffled[wanted.any(1)])
+        has_cells = study.table[train].notna().any()
+        can_train = has_cells[study.targets].all() and has_cells[study.inputs].any()
+        if len(test) and can_train and len(np.unique(distinct[train])) > 1:
+            splits.append(Split(np.flatnonzero(train), test))
+            scored[test] = True
+        if measured[scored].sum(0).min() >= _ENOUGH_VALUES and len(np.unique(units[scored])) >= _ENOUGH_UNITS:
+            break
+    return splits

@@ -1,0 +1,119 @@
+"""A user's table as the assessment sees it, and the one way in which it asks a model about that table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from morgan.analysis.outcomes import LabelOutcome, NumberOutcome, range_ends
+from morgan.masked.model import MaskedMORGAN
+from morgan.tables.cells import label
+from morgan.tables.columns import Category, Name
+from morgan.tables.schema import Schema, _join, as_frame
+
+MOST_ASKED = 12  # With no target, each column asked about costs a Gaussian process and a row of figures.
+
+
+@dataclass
+class Study:
+    """Rows are named by their positions, except in `given`.
+
+    Attributes:
+        given: X and y side by side, as they were passed.
+        table: The modelled columns, typed so that every fold reads them as the whole table did.
+            Labels are categories of text, and numbers are floats unless some are ranges.
+        targets: The columns of y, if there is one.
+        groups: A label for each row, or None.
+        seed: Seeds every split and draw.
+    """
+
+    given: pd.DataFrame
+    table: pd.DataFrame
+    targets: list[Name]
+    groups: pd.Series | None
+    seed: int
+
+    @classmethod
+    def of(cls, X: Any, y: Any, groups: ArrayLike | None, seed: int) -> "Study":
+        """Read the arguments of `fit`, and name any fault in them before anything is trained."""
+        schema = Schema.fit(X, y)[0]
+        given = as_frame(X) if y is None else _join(as_frame(X), y)
+        columns = {c.name: _typed(given[c.name], is_text=isinstance(c, Category)) for c in schema.columns}
+        labels = None if groups is None else pd.Series(np.asarray(groups).ravel(), name=getattr(groups, "name", None))
+        return cls(given, pd.DataFrame(columns), schema.names[len(schema.input_names) :], labels, seed)
+
+    @cached_property
+    def values(self) -> pd.DataFrame:
+        """The table with one number standing in for each range, for whatever cannot take ranges."""
+        return self.table.apply(lambda cells: _stand_ins(cells) if cells.dtype == object else cells)
+
+    @cached_property
+    def outputs(self) -> list[Name]:
+        """The columns to score: the targets or, with none, the first columns that vary."""
+        return self.targets or [name for name, cells in self.table.items() if cells.nunique() > 1][:MOST_ASKED]
+
+    @property
+    def inputs(self) -> list[Name]:
+        """The columns that a query may give. With no target, that is all of them."""
+        return [name for name in self.table if name not in self.targets]
+
+    @property
+    def questions(self) -> list[list[Name]]:
+        """The sets of outputs that are hidden together: all the targets or, with none, one column at a time."""
+        return [self.targets] if self.targets else [[name] for name in self.outputs]
+
+    @cached_property
+    def outcomes(self) -> dict[Name, LabelOutcome | NumberOutcome]:
+        """What was measured of each output, against which draws are scored."""
+        return {
+            name: (LabelOutcome if self.is_text(name) else NumberOutcome)(self.table[name]) for name in self.outputs
+        }
+
+    def is_text(self, name: Name) -> bool:
+        return isinstance(self.table[name].dtype, pd.CategoricalDtype)
+
+    def has_ranges(self, name: Name) -> bool:
+        return self.table[name].dtype == object
+
+    def some_rows(self, count: int) -> np.ndarray:
+        """The positions of at most `count` rows, chosen at random and always the same."""
+        return np.sort(np.random.default_rng(self.seed).permutation(len(self.table))[:count])
+
+    def draw(self, model: MaskedMORGAN, rows: pd.DataFrame, asked: list[Name], n_draws: int) -> dict[Name, np.ndarray]:
+        """Draws (rows, n_draws) of each `asked` column, given the other cells of `rows`.
+
+        Every call has the same seed, so two queries of one shape differ by their cells and not by chance.
+        """
+        query = rows.drop(columns=asked)
+        if self.targets:
+            samples = model.sample(query, n_draws, random_state=self.seed)
+            drawn = {name: samples[..., self.targets.index(name)] for name in asked}
+        else:
+            completed = model.complete(query, n_draws, random_state=self.seed)
+            drawn = {name: completed[name].to_numpy().reshape(len(rows), n_draws) for name in asked}
+        return {name: _labels(draws) if self.is_text(name) else draws.astype(float) for name, draws in drawn.items()}
+
+
+def _labels(cells: np.ndarray) -> np.ndarray:
+    """An array of any shape with each cell as the text of its label, and None where it is blank."""
+    codes, distinct = pd.factorize(cells.ravel())
+    return np.array([*map(label, distinct), None], object)[codes].reshape(cells.shape)
+
+
+def _typed(cells: pd.Series, *, is_text: bool) -> pd.Series:
+    if is_text:
+        return pd.Series(_labels(cells.to_numpy(object)), dtype="category")
+    low, high = range_ends(cells)
+    is_range = low < high
+    return (
+        pd.Series(np.where(is_range, cells.to_numpy(object), low), dtype=object) if is_range.any() else pd.Series(low)
+    )
+
+
+def _stand_ins(cells: pd.Series) -> pd.Series:
+    """The middle of each range, or its one finite end."""
+    low, high = range_ends(cells)
+    return pd.Series((np.where(np.isinf(low), high, low) + np.where(np.isinf(high), low, high)) / 2)

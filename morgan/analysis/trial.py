@@ -1,0 +1,128 @@
+"""Ask models about the rows that they never saw, beside a Gaussian process and a baseline that ignores the inputs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from morgan.analysis.splits import Split
+from morgan.analysis.study import Study
+from morgan.masked.model import MaskedMORGAN
+from morgan.paper.gpr import GPR
+from morgan.tables.columns import Name
+
+OURS = "MaskedMORGAN"
+GPR_ROWS = 400  # Its cost grows with the cube of the rows, and is under a second here.
+_DRAWS = 200  # Ten of them lie in each tail of a 90% interval.
+_MEASURES = ["rows", "score", "mean error", "RMS error", "90% width", "90% coverage", "labels right"]
+
+
+class Forecast(NamedTuple):
+    """Draws (rows, n_draws) of one column, and the positions (rows,) of the held-out rows that they are for."""
+
+    draws: np.ndarray
+    rows: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: list["Forecast"]) -> "Forecast":
+        return cls(np.concatenate([part.draws for part in parts]), np.concatenate([part.rows for part in parts]))
+
+
+@dataclass
+class Trial:
+    """Some splits of a table, and the model that was trained on each."""
+
+    study: Study
+    splits: list[Split]
+    models: list[MaskedMORGAN]
+
+    def ask(self, asked: list[Name], cells: pd.DataFrame, n_draws: int) -> dict[Name, Forecast]:
+        """The models' draws of the `asked` columns, wherever those were measured.
+
+        `cells` holds held-out rows, indexed by position. Each goes to the model that did not see it.
+        """
+        parts: dict[Name, list[Forecast]] = {}
+        for split, model in zip(self.splits, self.models, strict=True):
+            query = cells[cells.index.isin(split.test)]
+            if not len(query) or not all(len(self._measured(name, split.train)) for name in asked):
+                continue
+            query = _blank_unseen(query, self.study.table, split.train)
+            for name, draws in self.study.draw(model, query, asked, n_draws).items():
+                if (measured := query.index.isin(self._measured(name, split.test))).any():
+                    parts.setdefault(name, []).append(Forecast(draws[measured], query.index.to_numpy()[measured]))
+        return {name: Forecast.joined(parts[name]) for name in asked if name in parts}
+
+    @property
+    def held_out(self) -> pd.DataFrame:
+        """The rows that are scored."""
+        return self.study.table.iloc[np.concatenate([split.test for split in self.splits])]
+
+    @cached_property
+    def forecasts(self) -> dict[Name, dict[str, Forecast]]:
+        """For each output that can be scored, each method's draws for the same rows."""
+        forecasts = {}
+        for asked in self.study.questions:
+            for name, ours in self.ask(asked, self.held_out, _DRAWS).items():
+                forecasts[name] = {OURS: ours} | self._rivals(name, asked)
+        return forecasts
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row for each output and method."""
+        scores = {}
+        for name, methods in self.forecasts.items():
+            for method, forecast in methods.items():
+                shared = {"rows": len(forecast.rows), "score": self.losses(name, method).mean()}
+                scores[name, method] = shared | self.study.outcomes[name].measures(*forecast)
+        index = pd.MultiIndex.from_tuples(scores, names=["output", "method"])
+        return pd.DataFrame(scores.values(), index, _MEASURES).dropna(axis=1, how="all")
+
+    def losses(self, name: Name, method: str) -> np.ndarray:
+        """The score of each held-out value."""
+        return self.study.outcomes[name].losses(*self.forecasts[name][method])
+
+    def _measured(self, name: Name, rows: np.ndarray) -> np.ndarray:
+        return rows[self.study.table[name].notna().to_numpy()[rows]]
+
+    def _rivals(self, name: Name, hidden: list[Name]) -> dict[str, Forecast]:
+        """The baseline and, if it can answer for every split, GPR."""
+        values, rng = self.study.values, np.random.default_rng(self.study.seed)
+        inputs, output = values.drop(columns=hidden), values[name]
+        splits = [Split(self._measured(name, train), self._measured(name, test)) for train, test in self.splits]
+        splits = [split for split in splits if len(split.train) and len(split.test)]
+        rivals = {}
+        can_fit = all(len(train) > 1 and inputs.iloc[train].notna().any(axis=None) for train, _ in splits)
+        if can_fit and not self.study.is_text(name):
+            rivals["GPR"] = [_gaussian_process(inputs, output, split, rng) for split in splits]
+        rivals["baseline"] = [_baseline(output, split) for split in splits]
+        return {method: Forecast.joined(parts) for method, parts in rivals.items()}
+
+
+def _blank_unseen(query: pd.DataFrame, table: pd.DataFrame, train: np.ndarray) -> pd.DataFrame:
+    """A label that the training rows lack is as good as unknown."""
+    query = query.copy()
+    for name in query.select_dtypes("category"):
+        query[name] = query[name].where(query[name].isin(table[name].iloc[train].unique()))
+    return query
+
+
+def _baseline(output: pd.Series, split: Split) -> Forecast:
+    """The same draws for every row: training values, evenly spread through their order."""
+    ordered = output.iloc[split.train].sort_values().to_numpy()
+    draws = ordered[((np.arange(_DRAWS) + 0.5) * len(ordered) / _DRAWS).astype(int)]
+    return Forecast(np.tile(draws, (len(split.test), 1)), split.test)
+
+
+def _gaussian_process(inputs: pd.DataFrame, output: pd.Series, split: Split, rng: np.random.Generator) -> Forecast:
+    """GPR cannot take blanks, so it gets each input's median or commonest label in their place."""
+    known = inputs.iloc[split.train].dropna(axis=1, how="all")
+    usual = {
+        name: cells.mode().iloc[0] if cells.dtype == "category" else cells.median() for name, cells in known.items()
+    }
+    query = _blank_unseen(inputs.iloc[split.test][known.columns], inputs, split.train)
+    # Without their names, no input can be taken for an identifier because its few values here happen to differ.
+    known, query = (part.fillna(usual).set_axis(range(len(usual)), axis=1) for part in (known, query))
+    process = GPR(n_rows=GPR_ROWS, random_state=rng).fit(known, output.to_numpy()[split.train])
+    return Forecast(process.sample(query, _DRAWS, random_state=rng)[..., 0], split.test)

@@ -1,0 +1,35 @@
+"""Numbers and lists as a reader would write them."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+
+_PLAIN_POWERS = range(-6, 15)  # Beyond these, the zeros are too many to count.
+_SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def number(value: float, figures: int = 3) -> str:
+    """A finite number to at most so many significant figures.
+
+    Example:
+        >>> number(11964.2), number(0.00003217, 2), number(-2.5e-9)
+        ('12,000', '0.000032', '-2.5 × 10⁻⁹')
+    """
+    rounded = Decimal(f"{value + 0.0:.{figures}g}")
+    power = rounded.adjusted()
+    if power in _PLAIN_POWERS:
+        return f"{rounded:,f}"
+    return f"{rounded.scaleb(-power):f} × 10{str(power).translate(_SUPERSCRIPT)}"
+
+
+def exact(value: float) -> str:
+    """A number from the user's table, with all its figures but none of the noise of binary fractions."""
+    text = number(value, 12)
+    return text.replace(",", "") if abs(value) < 10_000 else text  # It may be a year.
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Names joined by commas and "and", with a count in place of all but the first `most`."""
+    words = [str(name) for name in names]
+    if len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most} others"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
