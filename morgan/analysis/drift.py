@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 from scipy import stats
 
+from morgan.analysis.notices import quietly
 from morgan.analysis.outcomes import NumberOutcome
 from morgan.analysis.trial import OURS, Trial
 from morgan.tables.cells import kind_of
@@ -47,6 +48,7 @@ def find_drifts(trial: Trial, unmodelled: pd.DataFrame) -> list[Drift]:
 def _days(cells: pd.Series) -> pd.Series:
     """The days since the earliest cell. Day and month are read in whichever order more of the cells allow."""
     forms: list[dict] = [{"format": "ISO8601"}, {"dayfirst": True}, {"dayfirst": False}]
-    readings = [pd.to_datetime(cells.astype(str), errors="coerce", utc=True, **form) for form in forms]
+    with quietly():
+        readings = [pd.to_datetime(cells.astype(str), errors="coerce", utc=True, **form) for form in forms]
     dates = max(readings, key=pd.Series.count)
     return (dates - dates.min()) / pd.Timedelta(days=1)

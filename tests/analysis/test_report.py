@@ -1,44 +1,124 @@
+import html
+import io
 import itertools
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import chdir, redirect_stderr
+from pathlib import Path
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 
 import morgan
-from helpers import findings
-from helpers.assessment import HeldOut
+from morgan.analysis import report, usage
+from morgan.analysis.study import Study
 from morgan.cli import main
+from morgan.tables.files import read_table
+
+OUT = "it's a report"
+COMMAND = ["report", "t.xlsx", "--target", r"$\y$", "--ignore", "notes", "--group", "batch", "--quick", "--out", OUT]
 
 
-def test_report_on_a_designed_experiment_with_awkward_labels(tmp_path, monkeypatch):
-    monkeypatch.setenv("MORGAN_CACHE", str(tmp_path / "cache"))
-    monkeypatch.chdir(tmp_path)
-    for shadow in ("random.py", "pandas.py", "helpers.py"):
-        (tmp_path / shadow).write_text("raise SystemExit('a script beside the table was imported')")
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame(list(itertools.product(["<b>", "=1+1", r"$\x$"], [1, 2, 4])) * 5, columns=["<i>", "dose"])
-    table[r"$\y$"] = table.dose + rng.normal(0, 0.1, 45)
+@pytest.fixture(scope="module")
+def made(tmp_path_factory, seed):
+    """A folder with a designed experiment that has awkward names, its report, and what the command said."""
+    folder, rng = tmp_path_factory.mktemp("report"), np.random.default_rng(0)
+    plan = itertools.product(["<b>", "=1+1", "it's, $x"], [1, 2, 4], range(1, 4))
+    table = pd.DataFrame(plan, columns=["<i>", "dose", "batch"]).assign(notes="fine", day="2025-01-01")
+    table[r"$\y$"] = table.dose + rng.normal(0, 0.1, 27)
     table.loc[7, r"$\y$"] = 40
-    table.to_excel(tmp_path / "t.xlsx", index=False)
-    assert main(["report", str(tmp_path / "t.xlsx"), "--target", r"$\y$", "--quick", "--out", str(tmp_path / "r")]) == 0
-    page = (tmp_path / "r" / "index.html").read_text("utf-8")
-    assert "9 distinct settings" in page and "untested doses" in page and page.count("<img") == 3
-    assert "This was a quick run" in page
+    table.to_excel(folder / "t.xlsx", index=False)
+    with chdir(folder), redirect_stderr(io.StringIO()) as said, pytest.warns(UserWarning, match="'day' was left out"):
+        report.write_report(
+            Path("t.xlsx"),
+            Path(OUT),
+            seed=seed,
+            quick=True,
+            targets=[r"$\y$"],
+            ignore=["notes"],
+            categorical=[],
+            group="batch",
+        )
+    return folder, said.getvalue()
+
+
+@pytest.fixture
+def out(made, tmp_path, monkeypatch):
+    """A copy of that report's folder, under the working directory."""
+    monkeypatch.chdir(shutil.copytree(made[0], tmp_path / "copy"))
+    return Path(OUT)
+
+
+def test_a_report_is_three_files_and_shows_its_progress(made, out):
+    assert sorted(path.name for path in out.iterdir()) == ["index.html", "model.morgan", "results.csv"]
+    assert "on all 27 rows" in made[1] and "model 3 of 3" in made[1]
+    page = (out / "index.html").read_text("utf-8")
+    assert "This was a quick run" in page and 'class="box good"' not in page
+    assert "9 distinct settings" in page and "untested levels" in page and "was left out" in page
+    assert "<strong>ignored</strong>" in page and "3 groups, each held out whole" in page
     assert "&lt;b&gt;" in page and "<b>" not in page and "<i>" not in page
-    assert "line\N{NO-BREAK SPACE}9" in page.partition("least typical rows")[2]
-    assert morgan.load(tmp_path / "r" / "model.morgan").schema_.names == list(table)
-    assert sorted(path.name for path in (tmp_path / "r").iterdir()) == ["index.html", "model.morgan", "results.csv"]
-    assert not (tmp_path / "cache").exists()
+    assert "line 9" in page.partition("least typical rows")[2]
+    assert morgan.load(out / "model.morgan").describe().index.tolist() == ["<i>", "dose", "day", r"$\y$"]
+    results = pd.read_csv(out / "results.csv")
+    assert list(results) == list(pd.read_csv(Path(__file__).parents[2] / "notebooks/results/11_your_data.csv"))
+    assert {r"held_out/$\y$/GPR/score", r"settings_left_out/$\y$/baseline/score"} < set(results.metric)
 
 
-@pytest.mark.parametrize("name", ["results.csv", "index.html"])
-def test_a_report_replaces_only_the_files_of_a_report(name, tmp_path, capsys):
-    (tmp_path / "t.csv").write_text("a,b\n1,2\n2,5\n3,4\n")
-    (tmp_path / name).write_text("my own work")
-    assert main(["report", str(tmp_path / "t.csv"), "--out", str(tmp_path)]) == 1
-    assert f"{name}, which no report wrote" in capsys.readouterr().err
-    assert (tmp_path / name).read_text() == "my own work"
+@pytest.mark.skipif(not shutil.which("sh"), reason="there is no POSIX shell")
+def test_the_closing_commands_run_as_pasted(out):
+    commands = html.unescape(re.search(r"<pre>(.*?)</pre>", (out / "index.html").read_text("utf-8"), re.DOTALL)[1])
+    script = f'morgan() {{ "{sys.executable}" -m morgan "$@"; }}\n{commands}'
+    answers = pd.read_csv(io.StringIO(subprocess.run(["sh", "-ec", script], capture_output=True, text=True).stdout))
+    assert list(answers)[:3] == ["<i>", "dose", r"$\y$_mean"] and len(answers) == 1
+
+
+def test_the_example_query_overwrites_nothing_and_the_gpr_code_runs(out, capsys):
+    cells = read_table("t.xlsx")
+    study = Study.of(cells[["<i>", "dose"]], cells[r"$\y$"], None, 0)
+    origin = usage.Origin(Path("t.xlsx"), cells, out / "model.morgan")
+    (out / "example.csv").touch()
+    assert "example2.csv" in usage.shell(study, origin) and "example.csv" not in usage.shell(study, origin)
+    exec(usage.python_for_gpr(study, origin, r"$\y$"), {})
+    assert len(re.findall(r"\d+\.\d*", capsys.readouterr().out)) == 3
+
+
+@pytest.fixture
+def stop_at_training(monkeypatch):
+    def stop(*_, **__):
+        raise RuntimeError("reached training")
+
+    monkeypatch.setattr(report, "assess", stop)
+
+
+def unsign(page):
+    page.write_text("<title>Report on t.xlsx</title><h2>How each column was understood</h2>")
+
+
+@pytest.mark.parametrize("signed", [True, False])
+def test_an_earlier_report_may_be_replaced_and_survives_a_failure(signed, out, stop_at_training, capsys):
+    if not signed:
+        unsign(out / "index.html")
+    before = {path: path.read_bytes() for path in out.iterdir()}
+    assert main(COMMAND) == 1 and "reached training" in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in out.iterdir()} == before
+
+
+@pytest.mark.parametrize("name", ["results.csv", "index.html", "model.morgan"])
+@pytest.mark.parametrize("beside", ["a report", "an unsigned report", "nothing"])
+def test_a_report_replaces_only_the_files_of_a_report(name, beside, out, stop_at_training, capsys):
+    if beside == "an unsigned report":
+        unsign(out / "index.html")
+    if beside == "nothing":
+        shutil.rmtree(out)
+        out.mkdir()
+    (out / name).write_text("<title>Report on my own work</title>")
+    os.utime(out / name, ((out / name).stat().st_mtime + 60,) * 2)
+    assert main(COMMAND) == 1 and f"{name}, which no report wrote" in capsys.readouterr().err
+    assert (out / name).read_text() == "<title>Report on my own work</title>"
 
 
 def test_a_report_never_replaces_its_own_table(tmp_path, capsys):
@@ -46,32 +126,3 @@ def test_a_report_never_replaces_its_own_table(tmp_path, capsys):
     table.write_text(text)
     assert main(["report", str(table), "--out", str(tmp_path)]) == 1
     assert "overwrite the input" in capsys.readouterr().err and table.read_text() == text
-
-
-def test_a_text_column_is_plotted_by_its_counts_and_its_stated_chances():
-    draws = np.array([["a"] * 4, ["a", "a", "a", "b"], [r"$\x$"] * 4], object)
-    held_out = HeldOut(pd.DataFrame({"kind": ["a", "b", r"$\x$"]}), {"MaskedMORGAN": {"kind": draws}})
-    findings.plot_predictions(held_out)
-    plt.gcf().canvas.draw()
-    assert plt.gca().images[0].get_array().tolist() == [[1, 0, 0], [0, 1, 1], [0, 0, 0]]
-    findings.plot_calibration(held_out)
-    assert plt.gca().lines[1].get_xydata().tolist() == [[75, 0], [100, 100], [100, 100]]
-    plt.close("all")
-
-
-def test_nothing_to_score_is_an_error_that_says_why():
-    with pytest.raises(ValueError, match="Too few rows"):
-        HeldOut(pd.DataFrame({"y": [np.nan]}), {}).scores()
-
-
-def test_the_report_says_when_another_method_is_better():
-    index = pd.MultiIndex.from_product([["a", "b"], ["MaskedMORGAN", "GPR", "baseline"]])
-    scores = pd.DataFrame({"score": [1, 0.8, 4, 1, 2, 4], "90% coverage": [0.6, 0.9, 0.9, 0.9, 0.9, 0.9]}, index)
-    assert findings.judge(scores, 200) == [
-        (
-            "a: The model scores 75% better than the baseline. GPR is better than the model, by 20%. "
-            "The model's 90% intervals held only 60% of the values.",
-            True,
-        ),
-        ("b: The model scores 75% better than the baseline. The model's 90% intervals held 90% of the values.", False),
-    ]

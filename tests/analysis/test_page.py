@@ -1,0 +1,97 @@
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from morgan.analysis.charts import Axis
+from morgan.analysis.page import Page
+
+LONG = "Compressive_strength_of_the_cured_specimen_after_"
+# For each frame: what sticks out sideways, the smallest text, and the tick numbers that overlap or are cut off.
+MEASURE = """<script>onload = () => document.body.textContent = JSON.stringify(
+  [...document.querySelectorAll("iframe")].map(({contentDocument: page, clientWidth: width}) => {
+    const box = element => element.getBoundingClientRect(), ticks = [...page.querySelectorAll("svg text")];
+    const meet = (a, b) => a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
+    const names = list => list.map(element => element.textContent.slice(0, 40));
+    return {
+      outside: names([...page.querySelectorAll("body *")].filter(e => box(e).right > width + 1)),
+      smallest: Math.min(...ticks.map(e => parseFloat(getComputedStyle(e).fontSize) * e.getScreenCTM().a)),
+      overlapping: names(ticks.filter(a => ticks.some(b => a !== b && meet(box(a), box(b))))),
+      cut: names(ticks.filter(e => box(e).left < box(e.parentNode).left || box(e).right > box(e.parentNode).right)),
+    };
+  }))</script>"""
+
+
+@pytest.fixture
+def awkward(assess_with):
+    """A page for long, Chinese and marked-up names, and for huge, tiny and nearly equal numbers."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({f"filler {i}": rng.normal(830, 9, 200) for i in range(12)})
+    table["反应温度"], table["trace"] = 1.7e9 + rng.uniform(0, 500, 200), rng.uniform(-3e-9, 0, 200)
+    table["<b>kind"] = rng.choice(["<script>", "パラジウム炭素触媒" * 4], 200)
+    rules = {
+        f"{LONG}7_days": lambda x, noise: (
+            1e4 * (x["反应温度"] - 1.7e9 + 300 * (x["<b>kind"] == "<script>") + 9 * noise)
+        ),
+        f"{LONG}28_days": lambda x, noise: 4e13 * x["trace"] + 11960 * noise,
+    }
+    table = table.assign(**{name: rule(table, rng.normal(size=200)) for name, rule in rules.items()})
+    return assess_with(table, rules)
+
+
+def test_names_stay_whole_text_and_numbers_have_no_exponents(awkward, words):
+    page = Page(awkward).document()
+    assert "<b>" not in page and "<script>" not in page and "&lt;script&gt;" in page
+    assert f"<figcaption>{LONG}28_days</figcaption>" in page and '<div class="x-name">反应温度, from 1,700,000' in page
+    assert not re.search(r"\de[-+]\d", words(awkward).partition("least typical")[0])
+    assert "1,196,000" in words(awkward)
+
+
+def test_joint_draws_are_plotted_on_the_inputs_that_matter(awkward):
+    names = [panel.canvases[0].x.name for panel in Page(awkward).joint_panels]
+    assert any(name.startswith("trace") for name in names) and not any("filler" in name for name in names)
+
+
+def test_exact_relations_are_listed(awkward, words):
+    awkward.model.relations_ = ["a + b = 1"]
+    assert "a + b = 1" in words(awkward) and "rows that cannot exist" in words(awkward)
+
+
+@pytest.mark.parametrize(
+    ("values", "name", "ticks"),
+    [
+        ([2007, 2009], "x", ["2007", "2008", "2009"]),
+        ([0, 8e9], "x, in units of 1,000,000,000", ["0", "2", "4", "6", "8"]),
+        ([1.7e9, 1.7e9 + 400], "x, from 1,700,000,000", ["0", "100", "200", "300", "400"]),
+        ([0, 4e-20], "x, in units of 1 × 10⁻²¹", ["0", "10", "20", "30", "40"]),
+        ([0, 0, np.nan], "x", ["-1", "-0.5", "0", "0.5", "1"]),
+    ],
+)
+def test_ticks_are_short_and_their_axis_says_what_they_mean(values, name, ticks):
+    axis = Axis.over("x", values)
+    assert (axis.name, list(axis.ticks.values())) == (name, ticks)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
+def test_the_page_fits_a_phone_a_sheet_of_a4_and_a_desktop(awkward, tmp_path):
+    page = Page(awkward).document()
+    printed = page.replace("@media print", "@media screen")
+    frames = [
+        f'<iframe width="{width}" scrolling="no" srcdoc="{html.escape(text)}"></iframe>'
+        for width, text in [(320, page), (688, printed), (1200, page)]  # A4 within the page's margins is 688 wide.
+    ]
+    (tmp_path / "frames.html").write_text(f'<meta charset="utf-8">{MEASURE}{"".join(frames)}', "utf-8")
+    options = ["--headless", "--disable-gpu", "--no-first-run", f"--user-data-dir={tmp_path / 'profile'}"]
+    options += ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    options += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    command = ["chromium", *options, "--dump-dom", (tmp_path / "frames.html").as_uri()]
+    dom = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=120).stdout
+    layouts = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]))
+    assert [layout.pop("smallest") >= 10 for layout in layouts] == [True] * 3
+    assert layouts == [{"outside": [], "overlapping": [], "cut": []}] * 3
