@@ -126,3 +126,4 @@ class Panel:
     title: str
     canvases: list[Canvas]
     legend: dict[str, str] = field(default_factory=dict)
+    note: str = ""

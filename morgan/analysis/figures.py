@@ -10,6 +10,7 @@ from morgan.analysis.inspection import commonest
 from morgan.analysis.outcomes import NumberOutcome, interval
 from morgan.analysis.study import Study
 from morgan.analysis.trial import OURS, Trial
+from morgan.analysis.wording import exact, listing
 from morgan.core import summaries
 from morgan.masked.model import MaskedMORGAN
 from morgan.tables.columns import Name
@@ -23,14 +24,13 @@ _SOURCES = {"measured": "ink", "drawn": "green"}
 
 
 def importance(output: Name, ranking: pd.DataFrame) -> Panel:
-    """A bar for each of the leading inputs, from one output's rows of `Assessment.importance`."""
+    """A bar for each input that matters, from one output's rows of `Assessment.importance`."""
     axis, strips = Axis.percent("share of all the inputs' effect"), []
-    for name, row in ranking.head(_MOST_BARS).iterrows():
-        strips.append(
-            Canvas(axis, label=f"{name}: {row['share']:.0%}" if row["matters"] else f"{name}: no clear effect")
-        )
-        strips[-1].band([0, row["share"]], *_BAR, "green solid" if row["matters"] else "grey")
-    return Panel(str(output), strips)
+    for name, share in ranking.loc[ranking["matters"], "share"].head(_MOST_BARS).items():
+        strips.append(Canvas(axis, label=f"{name}: {share:.0%}"))
+        strips[-1].band([0, share], *_BAR, "green solid")
+    idle = ranking.index[~ranking["matters"]]
+    return Panel(str(output), strips, note=f"No clear effect: {listing(idle, 4)}." if len(idle) else "")
 
 
 def effects(study: Study, output: Name, curves: pd.DataFrame) -> list[Panel]:
@@ -144,19 +144,23 @@ def joint(study: Study, model: MaskedMORGAN, leading: dict[Name, list[Name]], mo
 
 
 def _clouds(study: Study, tables: dict[str, pd.DataFrame], first: Name, second: Name) -> Panel:
-    """Two columns of each table, in that table's colour. Text gets a strip for each label."""
-
-    def axis(name: Name) -> Axis:
-        return Axis.over(name, *(table[name] for table in tables.values()))
-
-    if not study.is_text(first) and not study.is_text(second):
-        plot = Canvas(axis(first), axis(second))
+    """Two columns of each table, in that table's colour. Text, or a number with few levels, gets a strip for each."""
+    if study.is_text(second):
+        first, second = second, first
+    cells = study.values[first]
+    axis = Axis.over(second, *(table[second] for table in tables.values()))
+    if study.is_text(first):
+        levels = {label: label for label in commonest(cells)}
+    elif cells.nunique() <= _FEW_LEVELS and all(table[first].isin(cells).all() for table in tables.values()):
+        levels = {level: exact(level) for level in np.unique(cells.dropna())}
+    else:
+        plot = Canvas(Axis.over(first, *(table[first] for table in tables.values())), axis)
         for colour, table in tables.items():
             plot.dots(table[first], table[second], f"{colour} faint")
         return Panel("", [plot], _SOURCES)
-    text, numeric = (first, second) if study.is_text(first) else (second, first)
-    strips = [Canvas(axis(numeric), label=label) for label in commonest(study.table[text])]
-    for strip in strips:
+    strips = []
+    for level, label in levels.items():
+        strips.append(Canvas(axis, label=label))
         for (colour, table), height in zip(tables.items(), (0.72, 0.28), strict=True):
-            strip.dots(table.loc[table[text] == strip.label, numeric], height, f"{colour} faint")
-    return Panel(f"By {text}", strips, _SOURCES)
+            strips[-1].dots(table.loc[table[first] == level, second], height, f"{colour} faint")
+    return Panel(f"By {first}", strips, _SOURCES)

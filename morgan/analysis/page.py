@@ -133,7 +133,7 @@ class Page:
 
     def columns(self) -> list[tuple[Name, str, str, int]]:
         """For every column: its name, its role, how it was understood and how many of its cells are blank."""
-        described, rows = self.assessment.model.describe(), []
+        described, rows = self.assessment.model.describe().set_axis(self.study.given.columns), []
         for name, cells in self.cells.items():
             if name in described.index:
                 role, meaning = described.at[name, "role"], described.at[name, "understood as"]

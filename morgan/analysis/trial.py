@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from morgan.analysis.splits import Split
 from morgan.analysis.study import Study
@@ -124,5 +125,6 @@ def _gaussian_process(inputs: pd.DataFrame, output: pd.Series, split: Split, rng
     query = _blank_unseen(inputs.iloc[split.test][known.columns], inputs, split.train)
     # Without their names, no input can be taken for an identifier because its few values here happen to differ.
     known, query = (part.fillna(usual).set_axis(range(len(usual)), axis=1) for part in (known, query))
-    process = GPR(n_rows=GPR_ROWS, random_state=rng).fit(known, output.to_numpy()[split.train])
-    return Forecast(process.sample(query, _DRAWS, random_state=rng)[..., 0], split.test)
+    with threadpool_limits(1):  # On a busy computer, threads that share such small matrices wait for each other.
+        process = GPR(n_rows=GPR_ROWS, random_state=rng).fit(known, output.to_numpy()[split.train])
+        return Forecast(process.sample(query, _DRAWS, random_state=rng)[..., 0], split.test)

@@ -17,7 +17,6 @@ from morgan.tables.columns import Name
 _FEWEST_VALUES = 20  # With fewer, a 90% interval is expected to miss only once or twice.
 _FEWEST_GROUPS = 5
 _LEAST_COVERAGE = 0.85  # Below this, a 90% interval misses half as often again as it says.
-_MOST_COVERAGE = 0.97
 # Shares by which one method's score is below another's.
 _REAL_GAIN = 0.05  # Less is not worth acting on.
 _USEFUL_GAIN = 0.15
@@ -62,8 +61,6 @@ def judge(trial: Trial, name: Name, inputs: list[Name], new_settings: Trial | No
 
     has_learnt = _beats(trial, name, OURS, "baseline")
     prefers_gpr = "GPR" in scores.index and _beats(trial, name, "GPR", OURS) and _beats(trial, name, "GPR", "baseline")
-    if has_learnt and inputs:
-        facts.append(f"It relies most on {listing(inputs[:3])}.")
     cautions = [_gpr_is_better(trial, name)] if prefers_gpr else []
     if not has_learnt:
         cautions.insert(0, _learnt_nothing(prefers_gpr))
@@ -75,6 +72,8 @@ def judge(trial: Trial, name: Name, inputs: list[Name], new_settings: Trial | No
         fact, caution = _at_new_settings(trial, new_settings, name)
         facts.append(fact)
         cautions += caution
+    if has_learnt and inputs:
+        facts.append(f"It relies most on {listing(inputs[:3])}.")
     cautions += [_drifts(drift) for drift in drifts if drift.output == name]
     grade = Grade.POOR if not has_learnt else Grade.CARE if cautions else Grade.GOOD
     return Verdict(name, grade, facts, cautions, prefers_gpr)
@@ -108,8 +107,6 @@ def _facts(trial: Trial, name: Name) -> list[str]:
         f"Its 90% intervals, which should hold nine values in ten, were about {number(ours['90% width'], 2)} wide "
         f"and held {ours['90% coverage']:.0%}.",
     ]
-    if ours["90% coverage"] > _MOST_COVERAGE and ours["rows"] * (1 - _MOST_COVERAGE) > 3:
-        facts.append("So they are wider than they need be.")
     for side, limit in (("below", outcome.floor), ("above", outcome.ceiling)):
         if np.isfinite(limit):
             facts.append(
@@ -164,7 +161,7 @@ def _at_new_settings(trial: Trial, new_settings: Trial, name: Name) -> tuple[str
 def _drifts(drift: Drift) -> str:
     change = f"{'rose' if drift.change > 0 else 'fell'} by about {number(abs(drift.change), 2)}"
     return (
-        f"{drift.output} drifts with {drift.date}: from {drift.first} to {drift.last} it "
+        f"The errors show that {drift.output} drifts with {drift.date}: from {drift.first} to {drift.last} it "
         f"{change} more than the inputs explain. "
         "The model is not given dates, so it will do worse on later rows than it did here. "
         "Find the cause, or add the days since the start as a column of numbers."

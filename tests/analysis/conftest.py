@@ -30,10 +30,8 @@ class Oracle:
         return rows.assign(**dict(zip(self.rules, self.sample(rows, 1, random_state)[:, 0].T, strict=True)))
 
     def describe(self):
-        names = [*self.X, *self.rules]
-        return pd.DataFrame(
-            {"role": "input", "understood as": "number from 1 to 1.196e+06"}, list(dict.fromkeys(names))
-        )
+        names = dict.fromkeys([*self.X, *self.rules])
+        return pd.DataFrame({"role": "input", "understood as": "number from 1 to 1.196e+06"}, list(names))
 
     def confidence(self, table):
         return np.linspace(0, 1, len(table))
