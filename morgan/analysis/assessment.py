@@ -143,11 +143,11 @@ class _Fitter:
         return self.fit(model, X, y, groups) if self.fit else model.fit(X, y, groups=groups)
 
     def trial(self, study: Study, chosen: list[splits.Split], purpose: str) -> Trial:
-        models, units = [], splits.units_of(study)
+        models = []
         for count, (train, _) in enumerate(chosen, 1):
             self.say(f"{purpose}: model {count} of {len(chosen)}.")
             rows = study.table.iloc[train]
             # A model holds out groups of its own, which it cannot do if only one is left.
-            groups = study.groups.iloc[train] if study.groups is not None and np.ptp(units[train]) else None
+            groups = study.groups.iloc[train] if study.groups is not None and np.ptp(study.units[train]) else None
             models.append(self.fitted(rows[study.inputs], rows[study.targets] if study.targets else None, groups))
         return Trial(study, chosen, models)

@@ -1,16 +1,16 @@
 """Recognise a designed experiment: a few settings of the inputs, each run several times."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from morgan.analysis.splits import Split, number_rows
+from morgan.analysis.splits import Split
 from morgan.analysis.study import Study
 from morgan.tables.columns import Name
+from morgan.tables.folds import distinct_rows
+from morgan.tables.replicates import _COUNTER
 
-_REPLICATE = re.compile(r"(?i)(bio|tech)?rep(l|lica|licate|lication|eat|etition)?")
 _MOST_LEVELS = 12  # With no target, a column with more values than this is taken to be measured, not set.
 _MOST_UNEVENNESS = 0.35  # The spread of the settings' counts over their mean. A survey's is larger than a plan's.
 
@@ -47,22 +47,18 @@ def find_design(study: Study, influential: set[Name]) -> Design | None:
         table = table.loc[:, table.nunique() <= min(_MOST_LEVELS, len(table) / 2)]
         if table.shape[1] == study.table.shape[1]:
             return None  # Nothing tells what was set from what was measured.
-    named = [name for name in table if _is_named_replicate(name) and table[name].nunique() <= len(table) / 2]
+    named = [name for name in table if _COUNTER.fullmatch(str(name)) and table[name].nunique() <= len(table) / 2]
     unnamed = [name for name in table if name not in influential and _could_count(table[name])]
     for counters in [named, *([*named, name] for name in reversed(unnamed) if name not in named)]:
         factors = [name for name in table if name not in counters and table[name].nunique() > 1]
         if factors:
-            settings = number_rows(table[factors])
+            settings = distinct_rows(table[factors])
             counts = np.bincount(settings)
             is_even = counts.std() <= _MOST_UNEVENNESS * counts.mean()
             is_a_guess = counters != named or not study.targets
             if 2 <= len(counts) <= len(table) / 2 and (is_even or not is_a_guess):
                 return Design(factors, settings, counters)
     return None
-
-
-def _is_named_replicate(name: Name) -> bool:
-    return any(_REPLICATE.fullmatch(word) for word in re.findall(r"[^\W\d_]+", str(name)))
 
 
 def _could_count(cells: pd.Series) -> bool:

@@ -8,22 +8,8 @@ import pandas as pd
 
 from morgan.core import summaries
 from morgan.tables import ranges
-from morgan.tables.cells import numbers
 
 LEVEL = 0.9  # The interval that `morgan predict` gives by default, and so the one that the report judges.
-
-
-def range_ends(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """The lowest and highest value that each cell allows: equal for a number, and NaN for a blank."""
-    if pd.api.types.is_numeric_dtype(cells):
-        return numbers(cells), numbers(cells)
-    stated = [ranges.parse(cell) for cell in cells]
-    is_range = np.array([interval is not None for interval in stated])
-    low = numbers(cells.astype(object).mask(is_range)).copy()
-    high = low.copy()
-    low[is_range] = [interval.left for interval in stated if interval is not None]
-    high[is_range] = [interval.right for interval in stated if interval is not None]
-    return low, high
 
 
 def interval(draws: np.ndarray, level: float = LEVEL) -> np.ndarray:
@@ -40,7 +26,7 @@ class NumberOutcome:
     """
 
     def __init__(self, cells: pd.Series) -> None:
-        self.low, self.high = range_ends(cells)
+        self.low, self.high = np.where(cells.isna(), np.nan, ranges.limits(cells))
         self.floor = float(self.high[np.isneginf(self.low)].max(initial=-np.inf))
         self.ceiling = float(self.low[np.isposinf(self.high)].min(initial=np.inf))
         self.values = (self.clip(self.low) + self.clip(self.high)) / 2

@@ -108,7 +108,7 @@ class Page:
 
     @property
     def relations(self) -> list[str]:
-        return getattr(self.assessment.model, "relations_", [])
+        return self.assessment.model.relations_
 
     def importance_panels(self) -> list[Panel]:
         return [figures.importance(name, self.assessment.importance.loc[name]) for name in self.leading]

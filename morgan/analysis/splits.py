@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from morgan.analysis.study import Study
+from morgan.tables import ranges
 from morgan.tables.columns import Name
-from morgan.tables.folds import assign_folds
+from morgan.tables.folds import assign_folds, distinct_rows
 
 _ENOUGH_VALUES = 150  # Of each output. They measure a coverage of 90% to within 2.5 points.
 _ENOUGH_UNITS = 12  # Groups or settings. However many rows they have, fewer say little about the next one.
@@ -21,23 +22,10 @@ class Split(NamedTuple):
     test: np.ndarray
 
 
-def number_rows(table: pd.DataFrame) -> np.ndarray:
-    """A number for each row, counting from 0, which equal rows share."""
-    return pd.factorize(pd.util.hash_pandas_object(table, index=False))[0]
-
-
-def units_of(study: Study) -> np.ndarray:
-    """A number for each row, which is shared by rows that are not separate evidence: those of one group."""
-    if study.groups is None:
-        return np.arange(len(study.table))
-    codes = pd.factorize(study.groups)[0]
-    return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
-
-
 def at_random(study: Study) -> list[Split]:
     """Hold out a fifth of the rows at a time, keeping duplicates and groups together."""
     folds = assign_folds(study.table, study.groups, study.seed)
-    return _as_many_as_needed(study, [(folds != fold, folds == fold) for fold in np.unique(folds)], units_of(study))
+    return _as_many_as_needed(study, [(folds != fold, folds == fold) for fold in np.unique(folds)], study.units)
 
 
 def by_setting(study: Study, factors: list[Name]) -> list[Split]:
@@ -60,23 +48,30 @@ def by_setting(study: Study, factors: list[Name]) -> list[Split]:
             choices = np.unique(group_folds[in_settings])
             in_groups = group_folds == choices[fold % len(choices)]
             masks.append((~in_settings & ~in_groups, in_settings & in_groups))
-    return _as_many_as_needed(study, masks, number_rows(settings))
+    return _as_many_as_needed(study, masks, distinct_rows(settings))
 
 
 def _as_many_as_needed(study: Study, masks: list[tuple[np.ndarray, np.ndarray]], units: np.ndarray) -> list[Split]:
     """The first usable (train, test) masks that between them score enough values and enough `units`."""
     measured = study.table[study.outputs].notna().to_numpy()
-    distinct, rng = number_rows(study.table), np.random.default_rng(study.seed)
+    rng = np.random.default_rng(study.seed)
     splits, scored = [], np.zeros(len(measured), bool)
     for train, held in masks:
         shuffled = rng.permutation(np.flatnonzero(held))
         wanted = measured[shuffled] & (measured[shuffled].cumsum(0) <= _MOST_VALUES)
         test = np.sort(shuffled[wanted.any(1)])
-        has_cells = study.table[train].notna().any()
-        can_train = has_cells[study.targets].all() and has_cells[study.inputs].any()
-        if len(test) and can_train and len(np.unique(distinct[train])) > 1:
+        if len(test) and _can_train(study, study.table[train]):
             splits.append(Split(np.flatnonzero(train), test))
             scored[test] = True
         if measured[scored].sum(0).min() >= _ENOUGH_VALUES and len(np.unique(units[scored])) >= _ENOUGH_UNITS:
             break
     return splits
+
+
+def _can_train(study: Study, rows: pd.DataFrame) -> bool:
+    """Whether a model can be fitted to `rows`, and will read their columns as it reads those of the whole table."""
+    has_cells = rows.notna().any()
+    if not (has_cells[study.targets].all() and has_cells[study.inputs].any() and distinct_rows(rows).any()):
+        return False
+    # Ranges with no number among them would be taken for labels.
+    return all(np.isfinite(ranges.exact(ranges.limits(rows[name]))).any() for name in filter(study.has_ranges, rows))

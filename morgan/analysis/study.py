@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from morgan.analysis.outcomes import LabelOutcome, NumberOutcome, range_ends
+from morgan.analysis.outcomes import LabelOutcome, NumberOutcome
 from morgan.masked.model import MaskedMORGAN
+from morgan.tables import folds, frames, ranges
 from morgan.tables.cells import label
 from morgan.tables.columns import Category, Name
-from morgan.tables.schema import Schema, _join, as_frame
+from morgan.tables.schema import Schema
 
 MOST_ASKED = 12  # With no target, each column asked about costs a Gaussian process and a row of figures.
 
@@ -40,7 +41,11 @@ class Study:
     def of(cls, X: Any, y: Any, groups: ArrayLike | None, seed: int) -> "Study":
         """Read the arguments of `fit`, and name any fault in them before anything is trained."""
         schema = Schema.fit(X, y)[0]
-        given = as_frame(X) if y is None else _join(as_frame(X), y)
+        frames.check_pairing(X, groups, "groups")
+        given = frames.as_frame(X)
+        if y is not None:
+            outputs = frames.outputs_frame(y).set_axis(given.index)
+            given = pd.concat([given, outputs], axis=1).set_axis(schema.names, axis=1)
         columns = {c.name: _typed(given[c.name], is_text=isinstance(c, Category)) for c in schema.columns}
         labels = None if groups is None else pd.Series(np.asarray(groups).ravel(), name=getattr(groups, "name", None))
         return cls(given, pd.DataFrame(columns), schema.names[len(schema.input_names) :], labels, seed)
@@ -49,6 +54,12 @@ class Study:
     def values(self) -> pd.DataFrame:
         """The table with one number standing in for each range, for whatever cannot take ranges."""
         return self.table.apply(lambda cells: _stand_ins(cells) if cells.dtype == object else cells)
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """A number for each row, shared by rows that are not separate evidence: those of one group."""
+        n_rows = len(self.table)
+        return np.arange(n_rows) if self.groups is None else folds.group_numbers(self.groups, n_rows)
 
     @cached_property
     def outputs(self) -> list[Name]:
@@ -106,14 +117,12 @@ def _labels(cells: np.ndarray) -> np.ndarray:
 def _typed(cells: pd.Series, *, is_text: bool) -> pd.Series:
     if is_text:
         return pd.Series(_labels(cells.to_numpy(object)), dtype="category")
-    low, high = range_ends(cells)
-    is_range = low < high
-    return (
-        pd.Series(np.where(is_range, cells.to_numpy(object), low), dtype=object) if is_range.any() else pd.Series(low)
-    )
+    limits = ranges.limits(cells)
+    is_range, numbers = ranges.is_range(limits), pd.Series(ranges.exact(limits))
+    return numbers.astype(object).mask(is_range, cells.to_numpy(object)) if is_range.any() else numbers
 
 
 def _stand_ins(cells: pd.Series) -> pd.Series:
     """The middle of each range, or its one finite end."""
-    low, high = range_ends(cells)
-    return pd.Series((np.where(np.isinf(low), high, low) + np.where(np.isinf(high), low, high)) / 2)
+    limits = ranges.limits(cells)
+    return pd.DataFrame(np.where(np.isfinite(limits), limits, np.nan)).mean()

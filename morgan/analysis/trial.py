@@ -12,6 +12,7 @@ from morgan.analysis.splits import Split
 from morgan.analysis.study import Study
 from morgan.masked.model import MaskedMORGAN
 from morgan.paper.gpr import GPR
+from morgan.tables import ranges
 from morgan.tables.columns import Name
 
 OURS = "MaskedMORGAN"
@@ -49,7 +50,7 @@ class Trial:
             query = cells[cells.index.isin(split.test)]
             if not len(query) or not all(len(self._measured(name, split.train)) for name in asked):
                 continue
-            query = _blank_unseen(query, self.study.table, split.train)
+            query = _within_reach(query, self.study, split.train)
             for name, draws in self.study.draw(model, query, asked, n_draws).items():
                 if (measured := query.index.isin(self._measured(name, split.test))).any():
                     parts.setdefault(name, []).append(Forecast(draws[measured], query.index.to_numpy()[measured]))
@@ -101,11 +102,13 @@ class Trial:
         return {method: Forecast.joined(parts) for method, parts in rivals.items()}
 
 
-def _blank_unseen(query: pd.DataFrame, table: pd.DataFrame, train: np.ndarray) -> pd.DataFrame:
-    """A label that the training rows lack is as good as unknown."""
+def _within_reach(query: pd.DataFrame, study: Study, train: np.ndarray) -> pd.DataFrame:
+    """The query with a number in place of any range beyond the training rows, which their model might refuse."""
     query = query.copy()
-    for name in query.select_dtypes("category"):
-        query[name] = query[name].where(query[name].isin(table[name].iloc[train].unique()))
+    for name in filter(study.has_ranges, query):
+        (low, high), seen = ranges.limits(query[name]), study.values[name].iloc[train]
+        beyond = (high < seen.min()) | (low > seen.max())
+        query[name] = query[name].mask(beyond, np.clip(seen.median(), low, high))
     return query
 
 
@@ -122,7 +125,7 @@ def _gaussian_process(inputs: pd.DataFrame, output: pd.Series, split: Split, rng
     usual = {
         name: cells.mode().iloc[0] if cells.dtype == "category" else cells.median() for name, cells in known.items()
     }
-    query = _blank_unseen(inputs.iloc[split.test][known.columns], inputs, split.train)
+    query = inputs.iloc[split.test][known.columns]
     # Without their names, no input can be taken for an identifier because its few values here happen to differ.
     known, query = (part.fillna(usual).set_axis(range(len(usual)), axis=1) for part in (known, query))
     with threadpool_limits(1):  # On a busy computer, threads that share such small matrices wait for each other.

@@ -9,7 +9,6 @@ from scipy import stats
 
 from morgan.analysis.drift import Drift
 from morgan.analysis.outcomes import LEVEL, NumberOutcome
-from morgan.analysis.splits import units_of
 from morgan.analysis.trial import OURS, Trial
 from morgan.analysis.wording import exact, listing, number
 from morgan.tables.columns import Name
@@ -87,7 +86,7 @@ def _gain(scores: pd.DataFrame, method: str, rival: str) -> float:
 def _beats(trial: Trial, name: Name, method: str, rival: str) -> bool:
     """Whether `method` scores better than `rival` by enough to matter, and by more than the luck of the rows."""
     gain = _gain(trial.scores.loc[name], method, rival)
-    units = units_of(trial.study)[trial.forecasts[name][OURS].rows]
+    units = trial.study.units[trial.forecasts[name][OURS].rows]
     leads = pd.Series(trial.losses(name, rival) - trial.losses(name, method)).groupby(units).mean()
     is_clear = leads.mean() > stats.t.ppf(0.95, len(leads) - 1) * leads.sem()
     return bool(gain >= _PLAIN_GAIN or (gain >= _REAL_GAIN and is_clear))
@@ -140,7 +139,7 @@ def _narrow_intervals(ours: pd.Series) -> list[str]:
 
 
 def _few_groups(trial: Trial) -> list[str]:
-    count = len(np.unique(units_of(trial.study)))
+    count = len(np.unique(trial.study.units))
     return [f"There are only {count} groups, so a new one may well behave otherwise."] if count < _FEWEST_GROUPS else []
 
 

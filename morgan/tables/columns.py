@@ -198,7 +198,9 @@ class Number:
     def describe(self) -> str:
         if self.low == self.high:
             return f"constant, {self.low:g}"
-        spread_out = len(set(self.bulk)) != 1  # Else it is one value with a few exceptions, as a rare yes among noes is.
+        spread_out = (
+            len(set(self.bulk)) != 1
+        )  # Else it is one value with a few exceptions, as a rare yes among noes is.
         low, high = self.bulk if self.bulk and spread_out else (self.low, self.high)
         notes = [f"{'whole number' if self.whole else 'number'} from {low:g} to {high:g}"]
         if self.n_ranges:

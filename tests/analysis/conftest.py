@@ -16,7 +16,7 @@ class Oracle:
     """Draws each output by `rules[name](inputs, noise)`, where `noise` is standard normal, (rows, draws)."""
 
     def __init__(self, rules, X):
-        self.rules, self.X = rules, X
+        self.rules, self.X, self.relations_ = rules, X, []
 
     def sample(self, X, n_samples, random_state):
         noise = np.random.default_rng(random_state).normal(size=(len(X), n_samples))

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from morgan import metrics
-from morgan.analysis.outcomes import LabelOutcome, NumberOutcome, range_ends
+from morgan.analysis.outcomes import LabelOutcome, NumberOutcome
 
 RNG = np.random.default_rng(0)
 VALUES, DRAWS, ROWS = RNG.normal(size=3000), RNG.normal(size=(3000, 100)), np.arange(3000)
@@ -15,9 +15,9 @@ def test_exact_values_get_the_published_scores():
     assert outcome.coverage(DRAWS, ROWS) == pytest.approx(metrics.coverage(DRAWS[..., None], VALUES))
 
 
-def test_every_form_of_cell_has_its_ends():
-    ends = range_ends(pd.Series(["<2", ">=5", "1..3", pd.Interval(0, 1), "4", None]))
-    np.testing.assert_array_equal(ends, [[-np.inf, 5, 1, 0, 4, np.nan], [2, np.inf, 3, 1, 4, np.nan]])
+def test_values_are_clipped_to_the_limits_and_a_closed_range_counts_as_its_middle():
+    outcome = NumberOutcome(pd.Series(["<2", ">=9", "3..5", pd.Interval(6, 7), "4", 1.5, None]))
+    assert outcome.values == pytest.approx([2, 9, 4, 6.5, 4, 2, np.nan], nan_ok=True)
 
 
 @pytest.mark.parametrize("sign", [1, -1])

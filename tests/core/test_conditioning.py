@@ -32,7 +32,10 @@ def exact_draws(matrix, wanted, n_samples, source):
 )
 def test_draws_match_rejection_sampling(cells):
     query, truth = SCHEMA.encode(pd.DataFrame([cells])), TRUTH
-    drawn = pd.DataFrame(np.vstack(Answerer(exact_draws, SCHEMA, np.arange(3)).draws(query, 4000, np.random.default_rng(0))).T, columns=NAMES)
+    drawn = pd.DataFrame(
+        np.vstack(Answerer(exact_draws, SCHEMA, np.arange(3)).draws(query, 4000, np.random.default_rng(0))).T,
+        columns=NAMES,
+    )
     for name, cell in cells.items():
         truth = truth[truth[name].between(*ranges.bounds(cell, name))]
         assert drawn[name].between(*ranges.bounds(cell, name)).all() and drawn[name].nunique() > 3500

@@ -28,7 +28,11 @@ def test_an_output_that_is_mostly_below_its_limit(seed):
     query = pd.DataFrame({"temp": np.linspace(22, 78, 29)})
     below = stats.norm.cdf(np.log(LIMIT), log_median(query.temp), 0.3)
     ratios = model.predict(query) / np.exp(log_median(query.temp) + 0.3**2 / 2)
-    print(model.describe().values, ratios.round(2).tolist(), np.abs(model.chance(query, {"y": f"<{LIMIT}"}) - below).mean())
+    print(
+        model.describe().values,
+        ratios.round(2).tolist(),
+        np.abs(model.chance(query, {"y": f"<{LIMIT}"}) - below).mean(),
+    )
     assert np.mean(impurity < LIMIT) > 0.5 and "given as ranges" in model.describe().iloc[1, 1]
     assert np.abs(model.chance(query, {"y": f"<{LIMIT}"}) - below).mean() < 0.05
     assert ratios[query.temp > 62].mean() == pytest.approx(1, abs=0.12)
