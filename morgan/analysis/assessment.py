@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -113,7 +113,10 @@ def assess(
         design = find_design(study, {name for _, name in importance.index[importance["matters"]]})
         new_settings = None
         if design and design.is_shared(random_splits) and design.can_predict_new_settings(study):
-            new_settings = fitter.trial(study, splits.by_setting(study, design.factors), "Testing on unseen settings")
+            measured = replace(study, outputs=design.measured(study))
+            new_settings = fitter.trial(
+                measured, splits.by_setting(measured, design.settings), "Testing on new settings"
+            )
             new_settings = new_settings if new_settings.splits and new_settings.forecasts else None
     return Assessment(final, trial.scores, importance, effects, trial, design, new_settings, fit_warnings)
 

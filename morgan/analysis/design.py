@@ -27,6 +27,10 @@ class Design:
     def n_settings(self) -> int:
         return int(self.settings.max()) + 1
 
+    def measured(self, study: Study) -> list[Name]:
+        """The outputs that the design does not set. With targets, that is all of them."""
+        return [name for name in study.outputs if name not in [*self.factors, *self.counters]] or study.outputs
+
     def is_shared(self, splits: list[Split]) -> bool:
         """Whether any scored row has a setting that its model was trained on."""
         return any(np.isin(self.settings[test], self.settings[train]).any() for train, test in splits)

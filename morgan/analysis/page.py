@@ -82,8 +82,7 @@ class Page:
     @cached_property
     def outputs(self) -> list[Name]:
         """The columns that get a verdict. With no target, what a design sets is not among them."""
-        was_set = [*self.design.factors, *self.design.counters] if self.design else []
-        return [name for name in self.study.outputs if name not in was_set] or self.study.outputs
+        return self.design.measured(self.study) if self.design else self.study.outputs
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
@@ -160,4 +159,8 @@ class Page:
 
     def gpr_code(self) -> dict[Name, str]:
         preferred = [verdict.output for verdict in self.verdicts if verdict.prefers_gpr]
-        return {name: usage.python_for_gpr(self.study, self.origin, name) for name in preferred}
+        return {
+            name: usage.python_for_gpr(self.study, self.origin, name)
+            for name in preferred
+            if usage.gpr_takes(self.study, name)
+        }

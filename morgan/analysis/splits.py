@@ -7,8 +7,7 @@ import pandas as pd
 
 from morgan.analysis.study import Study
 from morgan.tables import ranges
-from morgan.tables.columns import Name
-from morgan.tables.folds import assign_folds, distinct_rows
+from morgan.tables.folds import assign_folds, distinct_rows, join
 
 _ENOUGH_VALUES = 150  # Of each output. They measure a coverage of 90% to within 2.5 points.
 _ENOUGH_UNITS = 12  # Groups or settings. However many rows they have, fewer say little about the next one.
@@ -28,27 +27,23 @@ def at_random(study: Study) -> list[Split]:
     return _as_many_as_needed(study, [(folds != fold, folds == fold) for fold in np.unique(folds)], study.units)
 
 
-def by_setting(study: Study, factors: list[Name]) -> list[Split]:
-    """Hold out a fifth of the settings of `factors` at a time. No scored row shares a group with a training row."""
-    settings = study.table[factors]
-    try:
-        folds = assign_folds(settings, study.groups, study.seed)
-    except ValueError:  # The groups link all the settings.
-        folds = np.zeros(len(settings), int)
-    if study.groups is None or np.bincount(folds).max() <= len(folds) / 2:
-        masks = [(folds != fold, folds == fold) for fold in np.unique(folds)]
-    else:
-        # Groups cut across the settings, as when every batch runs them all. So some settings and some groups are
-        # set aside: rows that have both are scored, and rows that have neither are learnt from.
-        folds = assign_folds(settings, None, study.seed)
-        group_folds = assign_folds(study.table, study.groups, study.seed)
-        masks = []
-        for fold in np.unique(folds):
-            in_settings = folds == fold
-            choices = np.unique(group_folds[in_settings])
-            in_groups = group_folds == choices[fold % len(choices)]
-            masks.append((~in_settings & ~in_groups, in_settings & in_groups))
-    return _as_many_as_needed(study, masks, distinct_rows(settings))
+def by_setting(study: Study, settings: np.ndarray) -> list[Split]:
+    """Hold out a fifth of the `settings` (rows,) at a time. No scored row shares a group with a training row."""
+    linked = join(settings, study.units)
+    if study.groups is None or np.bincount(linked).max() <= len(linked) / 2:
+        folds = assign_folds(study.table, linked, study.seed)
+        return _as_many_as_needed(study, [(folds != fold, folds == fold) for fold in np.unique(folds)], settings)
+    # Groups cut across the settings, as when every batch runs them all. So some settings and some groups are
+    # set aside: rows that have both are scored, and rows that have neither are learnt from.
+    folds = assign_folds(study.table, settings, study.seed)
+    group_folds = assign_folds(study.table, study.groups, study.seed)
+    masks = []
+    for fold in np.unique(folds):
+        in_settings = folds == fold
+        choices = np.unique(group_folds[in_settings])
+        in_groups = group_folds == choices[fold % len(choices)]
+        masks.append((~in_settings & ~in_groups, in_settings & in_groups))
+    return _as_many_as_needed(study, masks, settings)
 
 
 def _as_many_as_needed(study: Study, masks: list[tuple[np.ndarray, np.ndarray]], units: np.ndarray) -> list[Split]:

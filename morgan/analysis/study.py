@@ -15,7 +15,7 @@ from morgan.tables.cells import label
 from morgan.tables.columns import Category, Name
 from morgan.tables.schema import Schema
 
-MOST_ASKED = 12  # With no target, each column asked about costs a Gaussian process and a row of figures.
+_MOST_ASKED = 12  # With no target, each column asked about costs a Gaussian process and a row of figures.
 
 
 @dataclass
@@ -27,6 +27,7 @@ class Study:
         table: The modelled columns, typed so that every fold reads them as the whole table did.
             Labels are categories of text, and numbers are floats unless some are ranges.
         targets: The columns of y, if there is one.
+        outputs: The columns to score: the targets or, with none, the first columns that vary.
         groups: A label for each row, or None.
         seed: Seeds every split and draw.
     """
@@ -34,6 +35,7 @@ class Study:
     given: pd.DataFrame
     table: pd.DataFrame
     targets: list[Name]
+    outputs: list[Name]
     groups: pd.Series | None
     seed: int
 
@@ -48,7 +50,9 @@ class Study:
             given = pd.concat([given, outputs], axis=1).set_axis(schema.names, axis=1)
         columns = {c.name: _typed(given[c.name], is_text=isinstance(c, Category)) for c in schema.columns}
         labels = None if groups is None else pd.Series(np.asarray(groups).ravel(), name=getattr(groups, "name", None))
-        return cls(given, pd.DataFrame(columns), schema.names[len(schema.input_names) :], labels, seed)
+        targets = schema.names[len(schema.input_names) :]
+        varied = [name for name, cells in columns.items() if cells.nunique() > 1]
+        return cls(given, pd.DataFrame(columns), targets, targets or varied[:_MOST_ASKED], labels, seed)
 
     @cached_property
     def values(self) -> pd.DataFrame:
@@ -60,11 +64,6 @@ class Study:
         """A number for each row, shared by rows that are not separate evidence: those of one group."""
         n_rows = len(self.table)
         return np.arange(n_rows) if self.groups is None else folds.group_numbers(self.groups, n_rows)
-
-    @cached_property
-    def outputs(self) -> list[Name]:
-        """The columns to score: the targets or, with none, the first columns that vary."""
-        return self.targets or [name for name, cells in self.table.items() if cells.nunique() > 1][:MOST_ASKED]
 
     @property
     def inputs(self) -> list[Name]:

@@ -47,15 +47,21 @@ def shell(study: Study, origin: Origin) -> str:
     return f"{write}\nmorgan predict {_argument(origin.model)} {example}"
 
 
+def gpr_takes(study: Study, output: Name) -> bool:
+    """Whether GPR can learn `output` from the table as it is: it has no ranges, and most of its rows are complete."""
+    names = list(dict.fromkeys([*study.inputs, output]))
+    return not any(map(study.has_ranges, names)) and len(study.table[names].dropna()) > study.table[output].count() / 2
+
+
 def python_for_gpr(study: Study, origin: Origin | None, output: Name) -> str:
     """Code that fits GPR to the complete rows, and gives the 5%, 50% and 95% points for the first of them."""
-    names = [name for name in study.inputs if name != output and not study.has_ranges(name)]
+    names = [name for name in study.inputs if name != output]
     lines = ["import morgan"]
     if origin:
         arguments = ", ".join([repr(str(origin.path)), *(f"{key}={value!r}" for key, value in origin.reading.items())])
         lines += ["from morgan.tables.files import read_table", "", f"table = read_table({arguments})"]
     else:
-        lines += ["", "table = assessment.trial.study.given"]
+        lines += ["", "# table is a DataFrame of X and y side by side."]
     lines += [f"inputs = {names!r}", f"rows = table[[*inputs, {output!r}]].dropna()"]
     if labels := [name for name in names if study.is_text(name)]:
         lines.append(f"rows = rows.astype(dict.fromkeys({labels!r}, 'category'))")

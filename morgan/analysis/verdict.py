@@ -10,6 +10,7 @@ from scipy import stats
 from morgan.analysis.drift import Drift
 from morgan.analysis.outcomes import LEVEL, NumberOutcome
 from morgan.analysis.trial import OURS, Trial
+from morgan.analysis.usage import gpr_takes
 from morgan.analysis.wording import exact, listing, number
 from morgan.tables.columns import Name
 
@@ -109,7 +110,8 @@ def _facts(trial: Trial, name: Name) -> list[str]:
     for side, limit in (("below", outcome.floor), ("above", outcome.ceiling)):
         if np.isfinite(limit):
             facts.append(
-                f"In the errors, every value and prediction {side} the limit of {exact(limit)} counts as that."
+                f"What it predicts {side} the limit of {exact(limit)} cannot be tested, "
+                "so in the errors everything there counts as the limit."
             )
     return facts
 
@@ -126,7 +128,9 @@ def _gpr_is_better(trial: Trial, name: Name) -> str:
         f"GPR is better here, by {_gain(scores, 'GPR', OURS):.0%} in score, and was typically off by "
         f"{number(scores.at['GPR', 'mean error'], 2)}. It is a Gaussian process, which suits smooth responses."
     )
-    return f"{found} Use morgan.GPR for this column, as the last section shows."
+    if gpr_takes(trial.study, name):
+        return f"{found} Use morgan.GPR for this column, as the last section shows."
+    return f"{found} Use morgan.GPR for this column, once you have put a value in place of each blank and range."
 
 
 def _narrow_intervals(ours: pd.Series) -> list[str]:

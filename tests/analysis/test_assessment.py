@@ -65,6 +65,15 @@ def test_a_sparse_target_is_scored_on_all_its_values_and_counted_by_them(assess_
     assert "On 150 values" in words(found) and "Only 18 values could be tested" in words(found)
 
 
+def test_ranges_reach_the_model_as_they_are_and_are_scored(assess_with, line, truth, words):
+    table = line.astype(object).assign(y=line.y.astype(object).mask(line.y < 7, "<7"))
+    table["c"] = table.c.mask(line.c > 3, pd.Interval(3, 4))
+    found = assess_with(table, {"y": lambda x, noise: truth["y"](x, noise).astype(float)})
+    assert all(rows.c.map(lambda cell: isinstance(cell, pd.Interval)).any() for rows in assess_with.fits)
+    assert found.scores.rows.tolist() == [200] * 3 and "below the limit of 7" in words(found)
+    assert found.scores["90% coverage"].iloc[0] == pytest.approx(0.9, abs=0.06)
+
+
 def test_with_no_target_each_column_is_predicted_from_the_rest(assess_with, line, truth, words):
     found = assess_with(line.assign(same=1), truth, targets=False)
     assert found.scores.index.unique("output").tolist() == ["c", "b", "a", "y"]

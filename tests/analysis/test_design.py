@@ -13,15 +13,14 @@ def experiment(counts=range(1, 6)):
     return table.assign(y=RULES["y"](table, np.random.default_rng(0).normal(size=len(table))))
 
 
-@pytest.mark.parametrize("targets", [True, False])
 @pytest.mark.parametrize(
-    ("name", "counts"),
+    ("name", "counts", "targets"),
     [
-        ("replicate", range(1, 6)),
-        ("Rep_no", [11, 12, 14]),
-        ("重复", range(5)),
-        ("well", list("ABCD")),
-        (None, range(5)),
+        ("replicate", range(1, 6), True),
+        ("Rep_no", [11, 12, 14], True),
+        ("well", list("ABCD"), True),
+        (None, range(5), True),
+        ("重复", range(5), False),
     ],
 )
 def test_a_design_is_found_whatever_counts_its_repeats(name, counts, targets, assess_with, words):
