@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from morgan.analysis.wording import exact
+from morgan.analysis.wording import exact, unit_of
 
 # In SVG units, which are about a pixel each.
 WIDTH = 250
@@ -63,7 +63,7 @@ def _tick_texts(places: np.ndarray) -> tuple[list[str], str]:
     """Short numbers for evenly spaced ticks, and the words that the axis's name needs to explain them."""
     for origin in (0.0, places[0]):
         shifted = places - origin
-        for unit in (1.0, 1000 ** np.floor(np.log10(np.abs(shifted).max() or 1) / 3)):
+        for unit in (1.0, unit_of(np.abs(shifted).max())):
             texts = [exact(float(f"{value / unit:.7g}")) for value in shifted]
             if max(map(len, texts)) <= _TICK_CHARACTERS and len(set(texts)) == len(texts):
                 return texts, f", in units of {exact(unit)}" * int(unit != 1) + f", from {exact(origin)}" * bool(origin)

@@ -34,7 +34,13 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"number": wording.number, "listing": wording.listing, "thousands": "{:,.0f}".format}
+_TEMPLATES.filters |= {
+    "number": wording.number,
+    "exact": wording.exact,
+    "unit_of": wording.unit_of,
+    "listing": wording.listing,
+    "thousands": "{:,.0f}".format,
+}
 _TEMPLATES.globals |= {"WIDTH": charts.WIDTH, "GPR_ROWS": GPR_ROWS, "Grade": Grade, "isna": pd.isna}
 
 

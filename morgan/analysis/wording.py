@@ -1,5 +1,6 @@
 """Numbers and lists as a reader would write them."""
 
+import math
 from collections.abc import Iterable
 from decimal import Decimal
 
@@ -25,6 +26,11 @@ def exact(value: float) -> str:
     """A number from the user's table, with all its figures but none of the noise of binary fractions."""
     text = number(value, 12)
     return text.replace(",", "") if abs(value) < 10_000 else text  # It may be a year.
+
+
+def unit_of(size: float) -> float:
+    """The power of 1,000 in which numbers of about this `size` are short."""
+    return 1000.0 ** math.floor(math.log10(size or 1) / 3)
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

@@ -50,7 +50,7 @@ def test_names_stay_whole_text_and_numbers_have_no_exponents(awkward, words):
     assert "<b>" not in page and "<script>" not in page and "&lt;script&gt;" in page
     assert f"<figcaption>{LONG}28_days</figcaption>" in page and '<div class="x-name">反应温度, from 1,700,000' in page
     assert not re.search(r"\de[-+]\d", words(awkward).partition("least typical")[0])
-    assert "1,196,000" in words(awkward)
+    assert "1,196,000" in words(awkward) and "values tested, in units of 1,000,000" in words(awkward)
 
 
 def test_joint_draws_are_plotted_on_the_inputs_that_matter(awkward):
