@@ -50,7 +50,7 @@ class Assessment:
     effects: pd.DataFrame
     trial: Trial
     design: Design | None
-    new_settings: Trial | None  # Whole settings of the design held out, unless `trial` did that or it cannot be done.
+    new_settings: Trial | None
     fit_warnings: list[str]
 
     def save_html(self, path: atomic.PathLike) -> None:
@@ -90,9 +90,7 @@ def assess(
         >>> found.scores.loc["y"].index.tolist()
         ['MaskedMORGAN', 'GPR', 'baseline']
     """
-    seed = int(
-        random_state if isinstance(random_state, Integral) else np.random.default_rng(random_state).integers(2**31)
-    )
+    seed = _whole_seed(random_state)
     fitter = _Fitter(_seeded(model, seed), fit, verbose)
     with quietly():
         study = Study.of(X, y, groups, seed)
@@ -111,14 +109,14 @@ def assess(
         importance = inspection.importance(trial)
         effects = inspection.effects(study, final, importance)
         design = find_design(study, {name for _, name in importance.index[importance["matters"]]})
-        new_settings = None
-        if design and design.is_shared(random_splits) and design.can_predict_new_settings(study):
-            measured = replace(study, outputs=design.measured(study))
-            new_settings = fitter.trial(
-                measured, splits.by_setting(measured, design.settings), "Testing on new settings"
-            )
-            new_settings = new_settings if new_settings.splits and new_settings.forecasts else None
+        new_settings = _test_new_settings(fitter, trial, design) if design else None
     return Assessment(final, trial.scores, importance, effects, trial, design, new_settings, fit_warnings)
+
+
+def _whole_seed(random_state: Seed) -> int:
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(np.random.default_rng(random_state).integers(2**31))
 
 
 def _seeded(model: MaskedMORGAN | None, seed: int) -> MaskedMORGAN:
@@ -154,3 +152,12 @@ class _Fitter:
             groups = study.groups.iloc[train] if study.groups is not None and np.ptp(study.units[train]) else None
             models.append(self.fitted(rows[study.inputs], rows[study.targets] if study.targets else None, groups))
         return Trial(study, chosen, models)
+
+
+def _test_new_settings(fitter: _Fitter, trial: Trial, design: Design) -> Trial | None:
+    """Hold out whole settings of a design, unless `trial` has done so or there is nothing to learn them from."""
+    if not (design.is_shared(trial.splits) and design.can_predict_new_settings(trial.study)):
+        return None
+    study = replace(trial.study, outputs=design.measured(trial.study))
+    second = fitter.trial(study, splits.by_setting(study, design.settings), "Testing on new settings")
+    return second if second.splits and second.forecasts else None

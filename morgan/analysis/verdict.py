@@ -156,9 +156,8 @@ def _at_new_settings(trial: Trial, new_settings: Trial, name: Name) -> tuple[str
         result = f"it was off by {number(new['mean error'], 2)}, and its intervals held {new['90% coverage']:.0%}"
     is_worse = new["score"] > _MUCH_WORSE * tested["score"] or bool(_narrow_intervals(new))
     caution = "It does worse at new settings. Trust it for those that you have run, and test any other."
-    return f"That is for repeats of settings already run. At settings left out whole, {result}.", [caution] * int(
-        is_worse
-    )
+    fact = f"That is for repeats of settings already run. At settings left out whole, {result}."
+    return fact, [caution] if is_worse else []
 
 
 def _drifts(drift: Drift) -> str:
