@@ -1,0 +1,127 @@
+"""A user's table as the assessment sees it, and the one way in which it asks a model about that table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from morgan.analysis.outcomes import LabelOutcome, NumberOutcome
+from morgan.masked.model import MaskedMORGAN
+from morgan.tables import folds, frames, ranges
+from morgan.tables.cells import label
+from morgan.tables.columns import Category, Name
+from morgan.tables.schema import Schema
+
+_MOST_ASKED = 12  # With no target, each column asked about costs a Gaussian process and a row of figures.
+
+
+@dataclass
+class Study:
+    """Rows are named by their positions, except in `given`.
+
+    Attributes:
+        given: X and y side by side, as they were passed.
+        table: The modelled columns, typed so that every fold reads them as the whole table did.
+            Labels are categories of text, and numbers are floats unless some are ranges.
+        targets: The columns of y, if there is one.
+        outputs: The columns to score: the targets or, with none, the first columns that vary.
+        groups: A label for each row, or None.
+        seed: Seeds every split and draw.
+    """
+
+    given: pd.DataFrame
+    table: pd.DataFrame
+    targets: list[Name]
+    outputs: list[Name]
+    groups: pd.Series | None
+    seed: int
+
+    @classmethod
+    def of(cls, X: Any, y: Any, groups: ArrayLike | None, seed: int) -> "Study":
+        """Read the arguments of `fit`, and name any fault in them before anything is trained."""
+        schema = Schema.fit(X, y)[0]
+        frames.check_pairing(X, groups, "groups")
+        given = frames.as_frame(X)
+        if y is not None:
+            outputs = frames.outputs_frame(y).set_axis(given.index)
+            given = pd.concat([given, outputs], axis=1).set_axis(schema.names, axis=1)
+        columns = {c.name: _typed(given[c.name], is_text=isinstance(c, Category)) for c in schema.columns}
+        labels = None if groups is None else pd.Series(np.asarray(groups).ravel(), name=getattr(groups, "name", None))
+        targets = schema.names[len(schema.input_names) :]
+        varied = [name for name, cells in columns.items() if cells.nunique() > 1]
+        return cls(given, pd.DataFrame(columns), targets, targets or varied[:_MOST_ASKED], labels, seed)
+
+    @cached_property
+    def values(self) -> pd.DataFrame:
+        """The table with one number standing in for each range, for whatever cannot take ranges."""
+        return self.table.apply(lambda cells: _stand_ins(cells) if cells.dtype == object else cells)
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """A number for each row, shared by rows that are not separate evidence: those of one group."""
+        n_rows = len(self.table)
+        return np.arange(n_rows) if self.groups is None else folds.group_numbers(self.groups, n_rows)
+
+    @property
+    def inputs(self) -> list[Name]:
+        """The columns that a query may give. With no target, that is all of them."""
+        return [name for name in self.table if name not in self.targets]
+
+    @property
+    def questions(self) -> list[list[Name]]:
+        """The sets of outputs that are hidden together: all the targets or, with none, one column at a time."""
+        return [self.targets] if self.targets else [[name] for name in self.outputs]
+
+    @cached_property
+    def outcomes(self) -> dict[Name, LabelOutcome | NumberOutcome]:
+        """What was measured of each output, against which draws are scored."""
+        return {
+            name: (LabelOutcome if self.is_text(name) else NumberOutcome)(self.table[name]) for name in self.outputs
+        }
+
+    def is_text(self, name: Name) -> bool:
+        return isinstance(self.table[name].dtype, pd.CategoricalDtype)
+
+    def has_ranges(self, name: Name) -> bool:
+        return self.table[name].dtype == object
+
+    def some_rows(self, count: int) -> np.ndarray:
+        """The positions of at most `count` rows, chosen at random and always the same."""
+        return np.sort(np.random.default_rng(self.seed).permutation(len(self.table))[:count])
+
+    def draw(self, model: MaskedMORGAN, rows: pd.DataFrame, asked: list[Name], n_draws: int) -> dict[Name, np.ndarray]:
+        """Draws (rows, n_draws) of each `asked` column, given the other cells of `rows`.
+
+        Every call has the same seed, so two queries of one shape differ by their cells and not by chance.
+        """
+        query = rows.drop(columns=asked)
+        if self.targets:
+            samples = model.sample(query, n_draws, random_state=self.seed)
+            drawn = {name: samples[..., self.targets.index(name)] for name in asked}
+        else:
+            completed = model.complete(query, n_draws, random_state=self.seed)
+            drawn = {name: completed[name].to_numpy().reshape(len(rows), n_draws) for name in asked}
+        return {name: _labels(draws) if self.is_text(name) else draws.astype(float) for name, draws in drawn.items()}
+
+
+def _labels(cells: np.ndarray) -> np.ndarray:
+    """An array of any shape with each cell as the text of its label, and None where it is blank."""
+    codes, distinct = pd.factorize(cells.ravel())
+    return np.array([*map(label, distinct), None], object)[codes].reshape(cells.shape)
+
+
+def _typed(cells: pd.Series, *, is_text: bool) -> pd.Series:
+    if is_text:
+        return pd.Series(_labels(cells.to_numpy(object)), dtype="category")
+    limits = ranges.limits(cells)
+    is_range, numbers = ranges.is_range(limits), pd.Series(ranges.exact(limits))
+    return numbers.astype(object).mask(is_range, cells.to_numpy(object)) if is_range.any() else numbers
+
+
+def _stand_ins(cells: pd.Series) -> pd.Series:
+    """The middle of each range, or its one finite end."""
+    limits = ranges.limits(cells)
+    return pd.DataFrame(np.where(np.isfinite(limits), limits, np.nan)).mean()
