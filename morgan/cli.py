@@ -21,9 +21,24 @@ _sheet = click.option("--sheet", metavar="NAME", help="The sheet to read, if a w
 _LONGEST_MESSAGE = 1_000  # Characters. A message may quote a cell, or list every column.
 
 
+def _ranges(flag: str, explanation: str) -> Callable[..., Any]:
+    """An option that may be repeated, each time with a column and a range. It arrives as a dictionary of cells."""
+
+    def parse(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
+        if not texts:
+            return {}
+        from morgan.tables.ranges import parse_options
+
+        return parse_options(texts)
+
+    return click.option(flag, multiple=True, metavar="COL=RANGE", callback=parse, help=explanation)
+
+
 def _table_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         _seed,
+        _sheet,
+        _ranges("--bounds", "Keep a column's draws within limits, as in yield=0..100. Repeatable."),
         click.option("--group", metavar="COL", help="Hold out rows with the same value of this column together."),
         click.option("--categorical", multiple=True, metavar="COL", help="Treat this column's values as labels."),
         click.option("--ignore", multiple=True, metavar="COL", help="Leave this column out."),
@@ -47,9 +62,8 @@ def commands() -> None:
 
 @commands.command()
 @_table_options
-@_sheet
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="MODEL", help="The model file to write.")
-def fit(table: Path, out: Path, seed: int, **roles: Any) -> None:
+def fit(table: Path, out: Path, seed: int, bounds: dict[str, Any], **roles: Any) -> None:
     """Train on a CSV, TSV or xlsx file, and print how each column was understood."""
     from morgan.tables import atomic
     from morgan.tables.files import read_training_table
@@ -59,8 +73,8 @@ def fit(table: Path, out: Path, seed: int, **roles: Any) -> None:
         X, y, groups = read_training_table(table, **roles)
         from morgan import MaskedMORGAN  # Only now, so that a bad table is refused without waiting for it.
 
-        model = MaskedMORGAN(random_state=seed, verbose=sys.stderr.isatty()).fit(X, y, groups=groups)
-        model.save(scratch)
+        model = MaskedMORGAN(bounds=bounds or None, random_state=seed, verbose=sys.stderr.isatty())
+        model.fit(X, y, groups=groups).save(scratch)
     described = model.describe()
     width = max(len(name) for name in described.index)
     for name, role, meaning in described.itertuples():
@@ -78,11 +92,19 @@ def fit(table: Path, out: Path, seed: int, **roles: Any) -> None:
     show_default=True,
     help="The share of values that an interval should hold.",
 )
+@_ranges("--chance", "Add the probability that all such conditions hold, as in 'strength>50'. Repeatable.")
 @click.option("--out", type=click.Path(path_type=Path), help="A .csv, .tsv or .xlsx file. Default: standard output.")
 @_sheet
 @_seed
 def predict(
-    model: Path, table: Path, samples: int | None, level: float, out: Path | None, sheet: str | None, seed: int
+    model: Path,
+    table: Path,
+    samples: int | None,
+    level: float,
+    chance: dict[str, Any],
+    out: Path | None,
+    sheet: str | None,
+    seed: int,
 ) -> None:
     """Fill in the blank cells and absent columns of TABLE."""
     from morgan import load
@@ -92,6 +114,8 @@ def predict(
     from morgan.tables.queries import read_query
 
     _refuse_overwriting(out, model, table)
+    if samples and chance:
+        raise ValueError("--chance is a summary, so it cannot be combined with --samples.")
     suffix = out.suffix if out else ".csv"
     if suffix.lower() not in writing.SUFFIXES:
         raise ValueError(f"Cannot write a {suffix} file. Name a .csv, .tsv or .xlsx file.")
@@ -101,7 +125,9 @@ def predict(
             raise ValueError(f"{model} is a GPR model, which only Python can use.")
         query = read_query(table, fitted.schema_, sheet)
         writing.check_fits(suffix, len(query.table) * (samples or 1))
-        answer = answers.draws(fitted, query, samples, seed) if samples else answers.summaries(fitted, query, level)
+        answer = (
+            answers.draws(fitted, query, samples, seed) if samples else answers.summaries(fitted, query, level, chance)
+        )
         numeric = [i for i, name in enumerate(query.table) if name in query.notations]
         writing.write_table(answer, file, suffix, numeric)
 

@@ -202,3 +202,29 @@ def test_a_damaged_model_gives_one_line(run, folder, tmp_path):
 def test_help_imports_no_heavy_library():
     script = "import sys, morgan.cli; morgan.cli.main(['--help']); sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+def test_chance_and_ranges_in_a_query(run):
+    status, out, err = run("predict m q.csv --chance y>10 --chance y<=30", "dose,kind\n5,b\n>8,b\n1,b\n")
+    assert (status, err) == (0, "") and out.splitlines()[2].startswith(">8,b,")
+    np.testing.assert_allclose(pd.read_csv(io.StringIO(out)).chance, [0.5, 1, 0], atol=0.3)
+    draws = pd.read_csv(io.StringIO(run("predict m q.csv --samples 50", "dose,kind\n2..3,b\n")[1]))
+    assert draws.dose.between(2, 3).all() and draws.dose.nunique() == 50
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("predict m q.csv --chance y", "should name a column and a range"),
+        ("predict m q.csv --chance Y>1", "Did you mean 'y'"),
+        ("predict m q.csv --chance y>2 --chance y<1", "No value of 'y' can be both"),
+        ("predict m q.csv --chance kind=c", "category 'c'"),
+        ("predict m q.csv --chance y>1 --samples 2", "cannot be combined"),
+        ("fit t.csv --bounds y=5..1 --out n", "runs backwards"),
+        ("fit t.csv --ignore id --bounds y=100..200 --out n", "same units"),
+        ("report t.csv --ignore id --bounds kind=0..1 --out r", "holds labels"),
+    ],
+)
+def test_bad_ranges_are_one_line(run, command, message):
+    status, out, err = run(command, "dose,kind\n5,b\n")
+    assert status and not out and err.count("\n") == 1 and message in err

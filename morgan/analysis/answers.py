@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,13 @@ from morgan.tables.queries import Query
 _BLOCK_CELLS = 1_000_000  # Drawn at a time: about 100 MB as objects.
 
 
-def summaries(model: JointModel, query: Query, level: float) -> pd.DataFrame:
-    """The query with a summary of its unknown cells."""
-    return _side_by_side(query, query.given, model.summarise(query.table, level))
+def summaries(model: JointModel, query: Query, level: float, conditions: dict[str, Any]) -> pd.DataFrame:
+    """The query with a summary of its unknown cells, and the chance of any `conditions`."""
+    by_text = {str(name): name for name in model.schema_.names}
+    with warnings.catch_warnings(action="ignore"):  # The summary gives the same warnings.
+        named = {by_text.get(name, name): condition for name, condition in conditions.items()}
+        chance = {"chance": model.chance(query.table, named)} if conditions else {}
+    return _side_by_side(query, query.given, model.summarise(query.table, level).assign(**chance))
 
 
 def draws(model: JointModel, query: Query, n_samples: int, seed: int) -> Iterator[pd.DataFrame]:

@@ -9,7 +9,7 @@ from morgan.analysis.splits import Split
 from morgan.analysis.study import Study
 from morgan.tables.columns import Name
 from morgan.tables.folds import distinct_rows
-from morgan.tables.replicates import _COUNTER
+from morgan.tables.replicates import COUNTER
 
 _MOST_LEVELS = 12  # With no target, a column with more values than this is taken to be measured, not set.
 _MOST_UNEVENNESS = 0.35  # The spread of the settings' counts over their mean. A survey's is larger than a plan's.
@@ -51,7 +51,7 @@ def find_design(study: Study, influential: set[Name]) -> Design | None:
         table = table.loc[:, table.nunique() <= min(_MOST_LEVELS, len(table) / 2)]
         if table.shape[1] == study.table.shape[1]:
             return None  # Nothing tells what was set from what was measured.
-    named = [name for name in table if _COUNTER.fullmatch(str(name)) and table[name].nunique() <= len(table) / 2]
+    named = [name for name in table if COUNTER.fullmatch(str(name)) and table[name].nunique() <= len(table) / 2]
     unnamed = [name for name in table if name not in influential and _could_count(table[name])]
     for counters in [named, *([*named, name] for name in reversed(unnamed) if name not in named)]:
         factors = [name for name in table if name not in counters and table[name].nunique() > 1]

@@ -15,7 +15,7 @@ from morgan.analysis.page import Page
 from morgan.analysis.usage import Origin
 from morgan.masked.model import MaskedMORGAN
 from morgan.tables import atomic
-from morgan.tables.files import read_table, training_table
+from morgan.tables.files import read_table, reading_options, training_table
 from morgan.tables.schema import Schema
 
 _CHAPTER = "11_your_data"  # The chapter that writes the same results.
@@ -25,16 +25,26 @@ _UNSIGNED_PAGE_MARK = b"<h2>How each column was understood</h2>"  # Pages of ver
 _COPYING_SECONDS = 5  # Copying a folder may leave its files' times this far apart.
 
 
-def write_report(table: Path, out: Path, *, seed: int, quick: bool, **roles: Any) -> Path:
+def write_report(
+    table: Path,
+    out: Path,
+    *,
+    seed: int,
+    quick: bool,
+    sheet: str | None = None,
+    bounds: dict[str, Any] | None = None,
+    **roles: Any,
+) -> Path:
     """Write `index.html`, `model.morgan` and `results.csv` in `out`. A failure leaves earlier ones intact."""
     with noting_warnings() as reading_warnings:
-        cells = read_table(table)
+        reading = reading_options(sheet, **roles)
+        cells = read_table(table, **reading)
         X, y, groups = training_table(cells, **roles)
     with quietly():
-        Schema.fit(X, y)  # A fault in the table is named before any folder is made.
+        Schema.fit(X, y, bounds=bounds)  # A fault in the table is named before any folder is made.
     page_path, model_path, results_path = out / "index.html", out / "model.morgan", out / "results.csv"
     _refuse_others_files(page_path, model_path, results_path)
-    model = MaskedMORGAN(verbose=sys.stderr.isatty())
+    model = MaskedMORGAN(bounds=bounds or None, verbose=sys.stderr.isatty())
     if quick:
         model.set_params(n_steps=20, n_members=1)
     out.mkdir(parents=True, exist_ok=True)
@@ -46,7 +56,7 @@ def write_report(table: Path, out: Path, *, seed: int, quick: bool, **roles: Any
         assessment = assess(X, y, groups, model=model, random_state=seed, verbose=True)
         assessment.fit_warnings[:0] = reading_warnings
         assessment.model.set_params(verbose=False).save(model_file)
-        page = Page(assessment, Origin(table, cells, model_path), quick)
+        page = Page(assessment, Origin(table, cells, model_path, reading), quick)
         page_file.write_text(page.document(_digest(model_file)), "utf-8")
         results = _results(assessment, {"seed": seed, "data_file": str(table), **roles, "quick": quick})
         results.to_csv(results_file, index=False, float_format="%.5g")

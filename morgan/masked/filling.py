@@ -2,7 +2,8 @@
 
 This is Tobit regression by stochastic EM. The networks then train on ordinary numbers. Whatever is drawn lies inside
 the range, so the chance of passing a detection limit, and all that lies above it, are learnt from the measurements
-alone; the regression shapes only what happens inside a range.
+alone; the regression shapes only what happens inside a range. It is linear, because a curve would be free to
+bend any way where every cell is a range.
 """
 
 import numpy as np
@@ -17,7 +18,6 @@ _ROUNDS = 30
 _STEPS_IN_A_ROUND = 4  # Rounds are dear and steps are cheap, and a column that is mostly ranges settles slowly.
 _MOST_ROWS = 4000  # That the regressions are fitted to.
 _RIDGE = 1.0
-_ROWS_FOR_A_TERM = 10  # With this many rows for each, the regression is also given the squares of the numbers.
 
 
 def fill_ranges(schema: Schema, table: Encoded, rng: np.random.Generator) -> np.ndarray:
@@ -54,8 +54,6 @@ def _redraw(
     """One column (rows,) of `rows`, with its `ranged` cells drawn again within their `ends` (2, rows)."""
     values, others = rows[:, position].astype(float), (*sizes[:position], *sizes[position + 1 :])
     terms = one_hot(np.delete(rows, position, axis=1), others).astype(float)
-    if len(rows) >= _ROWS_FOR_A_TERM * (terms.shape[1] + others.count(0)):
-        terms = np.c_[terms, np.square(terms[:, : others.count(0)])]
     terms -= terms.mean(0)
     # Few rows for each term call for more shrinking, or the fit would follow its own guesses.
     gram = terms.T @ terms + (_RIDGE + terms.shape[1] ** 2 / len(rows)) * np.eye(terms.shape[1])

@@ -1,7 +1,7 @@
 """Choose the scale of a column some of whose cells are ranges, such as readings below a detection limit.
 
-The scale decides what is assumed inside a range, where nothing was measured. So it is the one, from straight to
-nearly logarithmic, on which the column looks most like a Gaussian that has been cut at those limits.
+The scale decides what is assumed inside a range, where nothing was measured. So it is the one, straight or
+logarithmic, on which the column looks more like a Gaussian that has been cut at those limits.
 """
 
 import numpy as np
@@ -10,7 +10,6 @@ from scipy import optimize, stats
 from morgan.tables.scales import Scale
 
 _MOST_SAMPLED = 2000
-_N_WIDTHS = 7
 
 
 def stand_ins(low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -26,7 +25,7 @@ def fit_scale(low: np.ndarray, high: np.ndarray) -> Scale:
     if values.min() < 0:
         trials = [Scale.fit(np.sort(values))]
     else:
-        widths = np.geomspace(10 * values.max(), values[values > 0].min() / 100, _N_WIDTHS)
+        widths = 10 * values.max(), values[values > 0].min() / 100  # An asinh is straight, or a logarithm.
         trials = [Scale.curved(values, 0.0, float(width)) for width in widths]
     return max((_standardised(trial, low, high) for trial in trials), key=lambda fitted: fitted[0])[1]
 
@@ -35,7 +34,6 @@ def _standardised(scale: Scale, low: np.ndarray, high: np.ndarray) -> tuple[floa
     """The log likelihood of the best Gaussian on `scale`, and the scale on which that Gaussian is standard."""
     exact = low == high
     lower, upper = scale.encode(low), scale.encode(high)
-    lower[~exact & (low == 0)] = -np.inf  # Draws below zero become zero, so they count as inside.
     stretching = np.log(scale.slope(low[exact])).sum()
 
     def loss(parameters: np.ndarray) -> float:

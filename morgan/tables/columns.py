@@ -197,12 +197,12 @@ class Number:
 
     def describe(self) -> str:
         if self.low == self.high:
-            return f"constant, {self.low:g}"
+            return f"constant, {self.low:.12g}"
         spread_out = (
             len(set(self.bulk)) != 1
         )  # Else it is one value with a few exceptions, as a rare yes among noes is.
         low, high = self.bulk if self.bulk and spread_out else (self.low, self.high)
-        notes = [f"{'whole number' if self.whole else 'number'} from {low:g} to {high:g}"]
+        notes = [f"{'whole number' if self.whole else 'number'} from {_span(low, high)}"]
         if self.n_ranges:
             notes = [f"{notes[0].replace('from', 'from about')}, with {self.n_ranges:,} cells given as ranges"]
         notes += [f"{len(self.levels)} levels"] * bool(self.levels)
@@ -281,6 +281,12 @@ class Category:
         shown = ", ".join(map(repr, self.labels[:8])) + ", ..." * (len(self.labels) > 8)
         n_untried = len(self.declared) - len(self.labels)
         return f"{len(self.labels)} categories: {shown}" + f", and {n_untried} not yet tried" * (n_untried > 0)
+
+
+def _span(low: float, high: float) -> str:
+    """Two ends to six digits, or to as many more as tell them well apart."""
+    digits = max(6, 3 + int(np.log10(max(abs(low), abs(high)) / (high - low))))
+    return f"{low:.{digits}g} to {high:.{digits}g}"
 
 
 def _by_text(values: list[Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -116,5 +117,13 @@ def read_training_table(
     group: str | None,
 ) -> Roles:
     """`training_table` of a file, which is read with the columns' roles in mind."""
-    table = read_table(path, sheet, ignore=ignore, labels=[*categorical, *([group] if group else [])])
+    table = read_table(path, **reading_options(sheet, targets, ignore, categorical, group))
     return training_table(table, targets, ignore, categorical, group)
+
+
+def reading_options(
+    sheet: str | None, targets: Sequence[str], ignore: Sequence[str], categorical: Sequence[str], group: str | None
+) -> dict[str, Any]:
+    """The options of `read_table` that these roles call for, less those left at their defaults."""
+    options = {"sheet": sheet, "ignore": list(ignore), "labels": [*categorical, *([group] if group else [])]}
+    return {name: value for name, value in options.items() if value}

@@ -1,6 +1,7 @@
 """The one parser of ranges, for cells and for options: `<0.02`, `>=50`, `40..60` or a `pandas.Interval`."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -42,12 +43,34 @@ def parse(cell: Any) -> pd.Interval | None:
     return None
 
 
-def parse_option(text: str) -> tuple[str, str]:
-    """Split an option such as `strength>50`, `yield=0..100` or `kind=b` into a column's name and a cell."""
-    match = re.fullmatch(rf"(.+?)\s*(?:=\s*)?({PATTERN})|(.+?)\s*=\s*([^=]+)", text.strip())
-    if not match:
-        raise ValueError(f"{text!r} should name a column and a range, as in 'strength>50' or 'yield=0..100'.")
-    return match[1] or match[3], match[2] or match[4]
+def parse_options(texts: Iterable[str]) -> dict[str, Any]:
+    """Options such as `strength>50`, `yield=0..100` or `kind=b`, as a range or a label for each column.
+
+    Two ranges for one column must both hold.
+
+    Example:
+        >>> parse_options(["x>1", "kind=b", "x<=2"])
+        {'x': Interval(1.0, 2.0, closed='right'), 'kind': 'b'}
+    """
+    found: dict[str, Any] = {}
+    for text in texts:
+        match = re.fullmatch(r"(.+?)\s*(?:=\s*|(?=[<>≤≥]))([<>]=?[^<>=]+|[^<>=]+)", text.strip())
+        if not match:
+            raise ValueError(f"{text!r} should name a column and a range, as in 'strength>50' or 'yield=0..100'.")
+        name, cell = match[1], parse(match[2]) or match[2]
+        found[name] = _both(name, found[name], cell) if name in found else cell
+    return found
+
+
+def _both(name: str, first: Any, second: Any) -> pd.Interval:
+    if not (isinstance(first, pd.Interval) and isinstance(second, pd.Interval) and first.overlaps(second)):
+        raise ValueError(f"No value of {name!r} can be both {first} and {second}.")
+    lower, upper = (
+        max(first, second, key=lambda each: ends(each)[0]),
+        min(first, second, key=lambda each: ends(each)[1]),
+    )
+    closed = [["neither", "right"], ["left", "both"]][lower.closed_left][upper.closed_right]
+    return pd.Interval(lower.left, upper.right, closed)
 
 
 def ends(interval: pd.Interval) -> tuple[float, float]:

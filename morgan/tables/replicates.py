@@ -8,7 +8,7 @@ import numpy as np
 from morgan.tables import folds
 from morgan.tables.schema import Schema
 
-_COUNTER = re.compile(
+COUNTER = re.compile(
     r"(?i)((bio|tech)\w*[\W_]*)?(rep|repl|replicate|replication|repeat|repetition)s?[\W_]*(no|number|id)?\W*"
 )
 _MANY = 0.15  # Replicates matter when this share of the rows repeat an earlier setting with another result.
@@ -55,7 +55,7 @@ class Replicates:
 
 def setting_columns(schema: Schema, matrix: np.ndarray) -> np.ndarray:
     """The columns that make a setting: those that identify specimens, or else all the inputs but a counter."""
-    inputs = np.array([i for i in schema.inputs if not _COUNTER.fullmatch(str(schema.columns[i].name))], int)
+    inputs = np.array([i for i in schema.inputs if not COUNTER.fullmatch(str(schema.columns[i].name))], int)
     counts = {i: len(np.unique(matrix[:, i])) for i in inputs[~schema.is_discrete[inputs]]}
     repeating = np.array([i for i, count in counts.items() if count <= (1 - _MANY) * len(matrix)], int)
     if len(repeating) > 1:
