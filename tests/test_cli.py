@@ -1,9 +1,14 @@
+import datetime
 import io
 import os
+import signal
 import subprocess
 import sys
+import time
+import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -82,6 +87,68 @@ def test_standard_output_is_utf_8_in_any_locale(folder):
     assert "5,b,µg →,".encode() in done.stdout
 
 
+def test_cells_come_back_unchanged_and_can_be_read_again(run):
+    query = ";dose;kind;note;code\n1;2,50;=1+1;NA;1E5\n2;NA;b;null;1.10\n3;7;b;#DIV/0!;007\n"
+    out = run("predict m q.csv", query)[1]
+    given = [line.split(";") for line in query.replace("=1+1", "'=1+1").splitlines()]
+    assert pd.read_csv(io.StringIO(out), header=None, dtype=str, na_filter=False).iloc[:, :5].values.tolist() == given
+    again = pd.read_csv(io.StringIO(run("predict m q.csv", out)[1]))
+    assert again.y_mean_.tolist() == again.y_mean.tolist()
+
+    out = run("predict m q.csv --samples 2", query)[1]
+    doses = pd.read_csv(io.StringIO(out), dtype=str).dose
+    assert doses[[0, 1, 4, 5]].tolist() == ["2,50", "2,50", "7", "7"] and doses[[2, 3]].str.contains(",").all()
+    assert run("predict m q.csv", out)[0] == 0
+
+
+def test_a_range_is_a_condition_and_its_draws_take_its_place(run):
+    assert '\n"<2,5",b,' in run("predict m q.csv", "dose;kind\n<2,5;b\n7;b\n")[1]
+    draws = pd.read_csv(io.StringIO(run("predict m q.csv --samples 9", "dose;kind\n<2,5;b\n7;b\n")[1]), decimal=",")
+    assert draws.dose[:9].between(0, 2.5).all() and draws.dose[:9].nunique() > 1 and (draws.dose[9:] == 7).all()
+
+
+def test_a_workbook_comes_back_with_its_types(run, tmp_path):
+    book, row = openpyxl.Workbook(), (2.5, "b", "12", 12, datetime.datetime(2025, 1, 31), 0.45, True)
+    book.active.append(["dose", "kind", "code", "count", "day", "share", "ok"])
+    book.active.append(row)
+    book.active["F2"].number_format = "0%"
+    book.copy_worksheet(book.active).title = "Mine"
+    book.save(tmp_path / "q.xlsx")
+    assert run(f"predict m {tmp_path}/q.xlsx --sheet Mine --out {tmp_path}/a.xlsx") == (0, "", "")
+    sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
+    assert list(sheet.values)[1][:7] == row and sheet["F2"].number_format == "0%"
+
+
+@pytest.mark.parametrize("cells", [20, 50])
+def test_draws_come_in_blocks_that_leave_no_seam(run, monkeypatch, cells):
+    monkeypatch.setattr("morgan.analysis.answers._BLOCK_CELLS", cells)
+    _, out, err = run("predict m q.csv --samples 5", "dose,kind\n1,b\n1,b\n500,b\n600,b\n")
+    draws = pd.read_csv(io.StringIO(out))
+    assert draws[["row", "draw"]].values.tolist() == [[row, draw] for row in range(1, 5) for draw in range(1, 6)]
+    assert draws.dose.tolist() == np.repeat([1, 1, 500, 600], 5).tolist() and draws.y[:10].is_unique
+    assert err.count("\n") == 1 and "2 of 4 rows" in err
+
+
+def test_a_table_may_be_piped(folder):
+    command = [sys.executable, "-m", "morgan", "predict", "m", "-"]
+    done = subprocess.run(command, cwd=folder, input="dose,kind\n5,b\n", capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines()[1].startswith("5,b,")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_nothing_behind(tmp_path, number):
+    (tmp_path / "m").write_text("old")
+    command = [sys.executable, "-m", "morgan", "fit", "-", "--out", "m"]  # It waits for a table that never comes.
+    inherited = signal.signal(number, signal.SIG_DFL)  # The tests may be running under nohup.
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        signal.signal(number, inherited)
+        while process.poll() is None and not list(tmp_path.glob(".*.partial")):
+            time.sleep(0.02)
+        process.send_signal(number)
+        assert (process.wait(), process.stderr.read()) == (128 + number, "Error: stopped by a signal.\n")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("m", "old")]
+
+
 def test_a_far_row_is_flagged(run):
     _, out, err = run("predict m q.csv", "dose,kind\n500,b\n")
     assert "outside the training range of ['dose']" in err and out.endswith(",0.0\n")
@@ -105,6 +172,8 @@ def test_a_query_with_no_rows(run):
         ("predict m q.csv --samples 999999999", "dose\n1\n", "limit"),
         ("predict m q.csv --out a.xls", "dose,kind\n1,b\n", "Cannot write a .xls file"),
         ("predict m q.csv --out a.xlsx", "dose,kind,note\n1,b,x\vy\n", "control character"),
+        ("predict m q.csv --samples 600000 --out a.xlsx", "dose\n1\n2\n", "1,200,000 rows of xlsx"),
+        ("predict m q.csv --sheet A", "dose\n1\n", "--sheet is for a workbook"),
         ("fit q.csv --target a --out m", "a\n1\n2\n", "no input to learn from"),
         ("report t.csv --out m", "", "is a file"),
         ("report t.csv --target dos --out r", "", "Did you mean 'dose'"),
@@ -120,6 +189,42 @@ def test_errors_are_one_line_and_lose_nothing(run, folder, command, query, messa
     assert {path: path.read_bytes() for path in folder.iterdir() if path.name != "q.csv"} == before
 
 
+def test_a_damaged_model_gives_one_line(run, folder, tmp_path):
+    whole, rng = (folder / "m").read_bytes(), np.random.default_rng(0)
+    archive, answer = zipfile.ZipFile(folder / "m"), run("predict m q.csv", "dose,kind\n5,b\n")[:2]
+    headers = [member.header_offset + step for member in archive.infolist() for step in range(150)]
+    for position in [*rng.choice(headers, 60), *rng.integers(archive.start_dir, len(whole), 120)]:
+        (tmp_path / "m").write_bytes(whole[:position] + bytes([whole[position] ^ 0xFF]) + whole[position + 1 :])
+        status, out, err = run(f"predict {tmp_path}/m q.csv", "dose,kind\n5,b\n")
+        assert (status, out) == answer or (status == 1 and err.count("\n") == 1 and "damaged" in err)
+
+
 def test_help_imports_no_heavy_library():
     script = "import sys, morgan.cli; morgan.cli.main(['--help']); sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+def test_chance_and_ranges_in_a_query(run):
+    status, out, err = run("predict m q.csv --chance y>10 --chance y<=30", "dose,kind\n5,b\n>8,b\n1,b\n")
+    assert (status, err) == (0, "") and out.splitlines()[2].startswith(">8,b,")
+    np.testing.assert_allclose(pd.read_csv(io.StringIO(out)).chance, [0.5, 1, 0], atol=0.3)
+    draws = pd.read_csv(io.StringIO(run("predict m q.csv --samples 50", "dose,kind\n2..3,b\n")[1]))
+    assert draws.dose.between(2, 3).all() and draws.dose.nunique() == 50
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("predict m q.csv --chance y", "should name a column and a range"),
+        ("predict m q.csv --chance Y>1", "Did you mean 'y'"),
+        ("predict m q.csv --chance y>2 --chance y<1", "No value of 'y' can be both"),
+        ("predict m q.csv --chance kind=c", "category 'c'"),
+        ("predict m q.csv --chance y>1 --samples 2", "cannot be combined"),
+        ("fit t.csv --bounds y=5..1 --out n", "runs backwards"),
+        ("fit t.csv --ignore id --bounds y=100..200 --out n", "same units"),
+        ("report t.csv --ignore id --bounds kind=0..1 --out r", "holds labels"),
+    ],
+)
+def test_bad_ranges_are_one_line(run, command, message):
+    status, out, err = run(command, "dose,kind\n5,b\n")
+    assert status and not out and err.count("\n") == 1 and message in err
