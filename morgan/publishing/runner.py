@@ -27,11 +27,7 @@ _VARIABLES = {
 
 
 class ChapterError(RuntimeError):
-    """A notebook's cell failed. `cause` is that cell's own message."""
-
-    def __init__(self, message: str, cause: str) -> None:
-        super().__init__(message)
-        self.cause = cause
+    """A notebook's cell failed."""
 
 
 def is_timed(chapter: str) -> bool:
@@ -76,9 +72,9 @@ def _failure(name: str, folder: Path) -> ChapterError:
         for output in cell.get("outputs", []):
             if output.output_type == "error":
                 where = f"{name} failed in cell [{cell.execution_count}] ({cell.source.splitlines()[0]})"
-                return ChapterError(f"{where}: {output.ename}: {output.evalue}", output.evalue)
+                return ChapterError(f"{where}: {output.ename}: {output.evalue}")
     last = (folder / f"{name}.log").read_text("utf-8", "replace").strip().rpartition("\n")[2]
-    return ChapterError(f"{name} failed: {last}", last)
+    return ChapterError(f"{name} failed: {last}")
 
 
 def _tidy(path: Path) -> None:
