@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 
-@pytest.fixture(scope="session")
-def seed():
-    """Tests must pass whatever it is: try `TEST_SEED=1 make test`."""
-    return int(os.environ.get("TEST_SEED", "0"))
+@pytest.fixture(scope="module", params=os.environ.get("TEST_SEED", "0").split(","))
+def seed(request):
+    """Tests must pass whatever it is: try `TEST_SEED=1,2,3,4,5 make test`."""
+    return int(request.param)
 
 
 @pytest.fixture

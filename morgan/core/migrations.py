@@ -62,6 +62,7 @@ def _distance_from_1(columns: list[dict[str, Any]], n_known: int) -> dict[str, n
     n_numbers = sum("labels" not in column for column in columns)
     return {
         "weights": (np.arange(len(columns)) < n_known) / n_known,
+        "gaps": np.zeros((2, 0, len(columns))),
         "anchors": np.zeros((0, 0)),
         "usual": np.zeros(0),
         "loadings": np.zeros((n_numbers, 0)),

@@ -19,12 +19,14 @@ from morgan.tables.matrix import one_hot, owners
 from morgan.tables.schema import Schema
 
 # Distances are in standard deviations of the columns that matter.
-_USUAL = 2.0  # Up to this many times the training rows' own distance from the anchors counts as none.
+_USUAL = 3.0  # Up to this many times the training rows' own distance from the anchors counts as none.
+_MOST_GAPS, _GAP_MARGIN = 8, 0.15  # For each column: its widest empty stretches, less this much at each end.
 _UNTRIED_LABEL = 1.0  # The distance that a label adds if no training row has it.
 _EVEN_SHARE = 0.1  # Of the columns' weights. One that did not matter in the data may matter far beyond it.
 # A trend mostly goes on, and now and then fails badly. So a few draws get much noise, which costs far less in
 # score than a little on all. Like a random walk's, it grows as the root of the distance.
-_SHARE_WIDENED, _NOISE_AT_ONE = 0.25, 1.45
+_SHARE_WIDENED, _NOISE_AT_ONE = 0.25, 1.5
+_NEAR = 0.05  # Within this distance a smooth response can hardly stray, so the noise grows in proportion.
 _LOST = 30  # At this distance the trend is as likely lost as kept: most draws are widened, and in proportion.
 _REACH_PER_NOISE = 1.5  # The further out a row is, the further a trend may carry its draws past the training range.
 _PAST_A_LIMIT = 0.75  # A draw goes no further past a hard limit, so that noise can bring it back.
@@ -40,12 +42,14 @@ class Distance:
 
     Attributes:
         weights: (columns,), each column's importance. They sum to 1.
+        gaps: (2, gaps, columns), the ends of the stretches of each column in which no row lies.
         anchors: (anchors, features).
         usual: (features,), the mean square gap from a training row to its nearest anchor.
         loadings, noise: The covariance of the numeric columns, as in `Mixture`. The added noise shares it.
     """
 
     weights: np.ndarray
+    gaps: np.ndarray
     anchors: np.ndarray
     usual: np.ndarray
     loadings: np.ndarray
@@ -56,6 +60,7 @@ class Distance:
         cls, sizes: tuple[int, ...], rows: np.ndarray, weights: np.ndarray, distinct: bool, rng: np.random.Generator
     ) -> "Distance":
         """Summarise complete `rows` (rows, columns). With `distinct`, rows equal on the weighted columns count once."""
+        gaps = _gaps(rows) * np.equal(sizes, 0)
         rows, scales = rows[:_MOST_ROWS], np.sqrt(weights)[owners(sizes)]
         features = one_hot(rows, sizes) * (scales > 0)
         features = np.unique(features, axis=0) if distinct else features
@@ -68,16 +73,18 @@ class Distance:
             usual = np.square(features - anchors[nearest]).mean(0)
         numbers = rows[:, np.equal(sizes, 0)]
         spread = Mixture.of_groups([numbers], (0,) * numbers.shape[1], min(numbers.shape[1], _NOISE_RANK))
-        return cls(weights, anchors.astype(np.float32), usual, spread.loadings[0], spread.noise[0])
+        return cls(weights, gaps, anchors.astype(np.float32), usual, spread.loadings[0], spread.noise[0])
 
     def measure(self, schema: Schema, matrix: np.ndarray) -> np.ndarray:
-        """The distance (rows,) of the known cells of `matrix` (rows, columns): past the ranges, or from the anchors."""
+        """The distance (rows,) of the known cells of `matrix`: past the ranges, into the gaps, or from the anchors."""
         untried = (matrix == UNTRIED) & np.not_equal(schema.sizes, 0)
         matrix = np.where(untried, np.nan, matrix).astype(float)
         weights = self.weights * ~np.isnan(matrix)
         ends = np.full((2, len(schema.columns)), [[-np.inf], [np.inf]])
         ends[:, list(schema.numbers)] = schema.encoded_ranges
         overshoot = np.nan_to_num(matrix - np.clip(matrix, *(ends + np.array([[-1e-4], [1e-4]]))))
+        for start, end in self.gaps.swapaxes(0, 1):
+            overshoot += np.fmax(np.minimum(matrix - start, end - matrix), 0)
         # Nothing is known of what a column does if it never varied, so then it counts in full.
         distance = np.sqrt(np.sum(np.where(ends[0] == ends[1], 1, weights) * np.square(overshoot), axis=1))
         if len(self.anchors):
@@ -89,7 +96,7 @@ class Distance:
     def widen(self, schema: Schema, draws: np.ndarray, wanted: np.ndarray, distance: np.ndarray, source: Noise) -> None:
         """Rein in stray `draws` (wanted, draws, rows), and add noise for each row's `distance` (rows,), in place."""
         numbers, lost = schema.numbers, distance / _LOST
-        spread = _NOISE_AT_ONE * np.sqrt(distance * np.hypot(1, lost))
+        spread = _NOISE_AT_ONE * distance * np.sqrt(np.hypot(1, lost) / (distance + _NEAR))
         for position, own in zip(wanted, draws, strict=True):
             if position in numbers:
                 column, outwards = numbers[position], np.array([[-1], [1]])
@@ -125,6 +132,15 @@ def importance(
         moves[block] = np.square(answers - unshuffled[:, :, None]).mean((0, 1, 3)) + 1e-12
     moves[inputs] = (1 - _EVEN_SHARE) * moves[inputs] / moves.sum() + _EVEN_SHARE / len(inputs)
     return moves
+
+
+def _gaps(rows: np.ndarray) -> np.ndarray:
+    """The ends (2, gaps, columns) of each column's widest gaps. Zeros fill the place of any that it lacks."""
+    ordered = np.sort(rows, axis=0)
+    widest = np.argsort(-np.diff(ordered, axis=0), axis=0, stable=True)[:_MOST_GAPS]
+    starts, ends = (np.take_along_axis(ordered, widest + step, axis=0) for step in (0, 1))
+    gaps = np.array([starts + _GAP_MARGIN, ends - _GAP_MARGIN])
+    return (gaps * (gaps[0] < gaps[1]))[:, (gaps[0] < gaps[1]).any(1)]
 
 
 def _squared_distances(features: np.ndarray, weights: np.ndarray, anchors: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Score methods on the sixteen tasks. Results already stored are not run again."""
 
+from itertools import product
+
 import click
 import methods
 import store
@@ -11,15 +13,13 @@ from tasks import PUBLISHED_SPLITS, SYNTHETIC, TASKS, Task
 @click.option("--split", "splits", multiple=True, type=int, default=PUBLISHED_SPLITS)
 @click.option("--task", "tasks", multiple=True, type=click.Choice(TASKS), default=TASKS)
 def main(names: list[str], splits: list[int], tasks: list[str]) -> None:
-    for split in splits:
-        for method in names:
-            for name in tasks:
-                key = {"method": method, "task": name, "split": split}
-                if (method == "MORGAN" and name not in SYNTHETIC) or store.done("accuracy", **key):
-                    continue
-                task = Task.make(name, split)
-                draws, _, version = methods.run(method, task)
-                store.append("accuracy", **key, **task.score(draws), version=version)
+    for method, name, split in product(names, tasks, splits):
+        key = {"method": method, "task": name, "split": split}
+        if (method == "MORGAN" and name not in SYNTHETIC) or store.done("accuracy", **key):
+            continue
+        task = Task.make(name, split)
+        draws, _, version = methods.run(method, task)
+        store.append("accuracy", **key, **task.score(draws), version=version)
 
 
 if __name__ == "__main__":

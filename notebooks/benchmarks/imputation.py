@@ -2,6 +2,7 @@
 
 import warnings
 from importlib.metadata import version
+from itertools import product
 
 import click
 import numpy as np
@@ -49,14 +50,12 @@ def error(method: str, task: Task) -> float:
 @click.option("--split", "splits", multiple=True, type=int, default=PUBLISHED_SPLITS)
 def main(names: list[str], splits: list[int]) -> None:
     warnings.filterwarnings("ignore", ".*outside the training range")
-    for split in splits:
-        for method in names:
-            package = "morgan-regression" if method == "MaskedMORGAN" else "scikit-learn"
-            for name in REAL:
-                key = {"method": method, "task": name, "split": split}
-                if not store.done("imputation", **key):
-                    rmse = error(method, Task.make(name, split))
-                    store.append("imputation", **key, error=rmse, version=f"{package} {version(package)}")
+    for method, name, split in product(names, REAL, splits):
+        package = "morgan-regression" if method == "MaskedMORGAN" else "scikit-learn"
+        key = {"method": method, "task": name, "split": split}
+        if not store.done("imputation", **key):
+            rmse = error(method, Task.make(name, split))
+            store.append("imputation", **key, error=rmse, version=f"{package} {version(package)}")
 
 
 if __name__ == "__main__":

@@ -30,14 +30,25 @@ def test_far_past_a_skewed_input_the_interval_widens_and_holds(seed):
     assert ((answer.y_lower < 2 * query.x) & (2 * query.x < answer.y_upper))[:3].all()
 
 
-def test_between_two_clusters_the_interval_widens(seed):
+def test_between_two_clusters_the_interval_widens_however_many_other_inputs_matter(seed):
     rng = np.random.default_rng(seed)
-    x = np.r_[rng.uniform(-3, -2, 150), rng.uniform(2, 3, 150)]
-    model = fit(pd.DataFrame({"x": x}), np.sin(x) + 0.1 * rng.normal(size=300), seed)
-    gap = pd.DataFrame({"x": np.linspace(-1.5, 1.5, 200)})
-    inside, between = widths(model, pd.DataFrame({"x": [2.5, 0.0]}))
-    held = metrics.coverage(model.sample(gap, 200, random_state=0), np.sin(gap.x) + 0.1 * rng.normal(size=200))
-    assert inside < 0.5 and between > 3 * inside and held > 0.85
+
+    def measure(x):
+        others = rng.uniform(-1, 1, (len(x), 4))
+        return np.c_[x, others], np.sin(2 * x) + others.sum(1) + 0.1 * rng.normal(size=len(x))
+
+    model = fit(*measure(np.r_[rng.uniform(-3, -2, 150), rng.uniform(2, 3, 150)]), seed)
+    inside, between = widths(model, [[2.5, 0, 0, 0, 0], [0, 0, 0, 0, 0]])
+    X, y = measure(np.linspace(-1.5, 1.5, 200))
+    assert inside < 0.8 and between > 3 * inside and metrics.coverage(model.sample(X, 199, random_state=0), y) > 0.45
+
+
+def test_off_a_line_that_two_inputs_follow_the_interval_widens(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-1, 1, (300, 1)) + 0.05 * rng.normal(size=(300, 2))
+    model = fit(X, X.sum(1) + 0.05 * rng.normal(size=300), seed)
+    on, off = widths(model, [[0.5, 0.5], [0.5, -0.5]])
+    assert off > 5 * on
 
 
 def specimens(rng, n, replicates):

@@ -28,11 +28,6 @@ def test_an_output_that_is_mostly_below_its_limit(seed):
     query = pd.DataFrame({"temp": np.linspace(22, 78, 29)})
     below = stats.norm.cdf(np.log(LIMIT), log_median(query.temp), 0.3)
     ratios = model.predict(query) / np.exp(log_median(query.temp) + 0.3**2 / 2)
-    print(
-        model.describe().values,
-        ratios.round(2).tolist(),
-        np.abs(model.chance(query, {"y": f"<{LIMIT}"}) - below).mean(),
-    )
     assert np.mean(impurity < LIMIT) > 0.5 and "given as ranges" in model.describe().iloc[1, 1]
     assert np.abs(model.chance(query, {"y": f"<{LIMIT}"}) - below).mean() < 0.05
     assert ratios[query.temp > 62].mean() == pytest.approx(1, abs=0.12)
@@ -45,7 +40,6 @@ def test_an_input_that_is_mostly_below_its_limit(seed):
     y = np.log(impurity) + 0.2 * rng.normal(size=400)
     model = MaskedMORGAN(n_members=3, random_state=seed).fit(pd.DataFrame({"impurity": cells}), y)
     draws = model.sample(pd.DataFrame({"impurity": [f"<{LIMIT}", "0.04"]}), 2000, random_state=0)[..., 0]
-    print(draws.mean(1), draws.std(1), y[impurity < LIMIT].mean(), y[impurity < LIMIT].std())
     np.testing.assert_allclose(draws.mean(1), [y[impurity < LIMIT].mean(), np.log(0.04)], atol=0.25)
     np.testing.assert_allclose(draws.std(1), [y[impurity < LIMIT].std(), 0.2], rtol=0.45)
 
