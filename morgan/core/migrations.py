@@ -34,7 +34,7 @@ def _number_from_1(old: dict[str, Any]) -> dict[str, Any]:
         scale["bends"] = [old["floor"], old["ceiling"]]
         old["floor"] = old["floor"] if old["piles"][0] or old["floor"] == 0 else 0.0 if old["floor"] > 0 else None
         old["ceiling"] = old["ceiling"] if old["piles"][1] else None
-    old["n_extreme"] = old.pop("n_wild")
+    old["n_extreme"] = old.pop("n_wild", 0)  # The first files of this format did not count them.
     return old | {"scale": scale}
 
 

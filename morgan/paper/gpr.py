@@ -15,6 +15,11 @@ from morgan.tables.matrix import one_hot
 from morgan.tables.schema import Schema
 
 
+def _threads_for(n_rows: int) -> threadpool_limits:
+    """On small matrices more threads gain little, and on a busy computer they wait for each other for minutes."""
+    return threadpool_limits(1 if n_rows <= 500 else None)
+
+
 @settings
 class GPR(Model):
     """A Gaussian process with an RBF kernel for each output (section 2.2 of the paper).
@@ -57,9 +62,7 @@ class GPR(Model):
             )
         rows = table.matrix[np.sort(rng.permutation(len(table))[: self.n_rows])].astype(float)
         data = {"x": self._inputs(schema, rows), "y": rows[:, schema.outputs]}
-        # On small matrices more threads gain little, and on a busy computer they wait for each other for minutes.
-        threads = 1 if len(rows) <= 500 else None
-        with threadpool_limits(threads), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        with _threads_for(len(rows)), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             processes = self._processes(data)
             for process in processes:
                 process.optimize(messages=self.verbose, max_iters=200)
@@ -86,7 +89,8 @@ class GPR(Model):
     def processes_(self) -> list[Any]:
         """The fitted GPy models, which work in standardised units."""
         if "processes" not in self._cache:
-            self._cache["processes"] = self._processes(self.state_["gp"])
+            with _threads_for(len(self.state_["gp"]["x"])):
+                self._cache["processes"] = self._processes(self.state_["gp"])
         return self._cache["processes"]
 
     def _draw(self, matrix: np.ndarray, wanted: np.ndarray, n_samples: int, source: Noise) -> np.ndarray:

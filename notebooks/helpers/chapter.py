@@ -25,9 +25,9 @@ _COLUMNS = ["chapter", "parameters", "metric", "value", "version", "source", "ve
 _SOURCES = {"checkpoint": "loaded from checkpoints", "cache": "loaded from the cache", "trained": "trained here"}
 
 
-def say(text: str, *, kind: str = "") -> None:
+def say(text: str) -> None:
     """Show a paragraph of plain text."""
-    display(HTML(f'<p class="mathjax_ignore tex2jax_ignore {kind}">{escape(text)}</p>'))
+    display(HTML(f'<p class="mathjax_ignore tex2jax_ignore">{escape(text)}</p>'))
 
 
 def show(table: pd.DataFrame, digits: int | None = None, formats: dict[str, str] | None = None) -> None:
