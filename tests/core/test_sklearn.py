@@ -21,8 +21,9 @@ ESTIMATORS = [
 
 
 def exceptions(estimator):
-    reasons = {"check_dtype_object": "A cell that is not a number is a ValueError naming the cell, not a TypeError."}
+    reasons = {}
     if isinstance(estimator, MORGAN):
+        reasons["check_dtype_object"] = "A cell that is not a number is a ValueError naming the cell, not a TypeError."
         reasons["check_regressors_train"] = "Twenty steps do not learn; test_contract.py checks that MORGAN does."
         reasons["check_estimators_nan_inf"] = "MORGAN refuses NaN in training, but in a query NaN means unknown."
     return reasons
