@@ -16,12 +16,12 @@ from morgan.cli import main
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(tmp_path_factory, seed):
     folder, rng = tmp_path_factory.mktemp("cli"), np.random.default_rng(0)
     dose, kind = rng.uniform(0, 10, 300), rng.choice(["=1+1", "b"], 300)
     table = {"id": range(300), "dose": dose, "kind": kind, "y": dose + 5 * (kind == "b") + rng.normal(0, 0.5, 300)}
     pd.DataFrame(table).to_csv(folder / "t.csv", index=False)
-    command = [sys.executable, "-m", "morgan", "fit", "t.csv", "--target", "y", "--out", "m"]
+    command = [sys.executable, "-m", "morgan", "fit", "t.csv", "--target", "y", "--seed", str(seed), "--out", "m"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
     (folder / "printed").write_text(done.stdout)
     (folder / "warned").write_text(done.stderr)

@@ -18,6 +18,7 @@ Summary = Callable[[np.ndarray], np.ndarray]
 _BLOCK_CELLS, _MOST_BLOCK_ROWS = 2**19, 4096  # Blocks of this size stay in the processor's cache.
 _WORKING_COLUMNS = 8  # What a draw costs in memory before its first column, counted in columns.
 _BLOCKS_FOR_THREADS = 8
+_MOST_CELLS_IN_A_ROW = 2**18  # Among many columns some mean is always fragile, and every row would be slow.
 
 
 @dataclass
@@ -54,6 +55,7 @@ class Answerer:
         if has_mean and any(self.schema.numbers[i].n_extreme > 2 for i in self.schema.numbers if i in self.wanted):
             n_samples = max(n_samples, summaries.MOST_DRAWS // 8)  # Or else its extreme values might never show.
         needed, *answers = self._blocks(query, reduce, n_samples, None)
+        needed = np.minimum(needed, max(_MOST_CELLS_IN_A_ROW // max(len(self.wanted), 1), summaries.MOST_DRAWS // 8))
         for count in np.unique(needed[needed > n_samples]):
             rows = np.flatnonzero(needed == count)
             for answer, better in zip(answers, self._blocks(query[rows], reduce, int(count), None)[1:], strict=True):

@@ -8,7 +8,7 @@ MOST_DRAWS = 32_768
 RAREST = 0.001  # The smallest tail that a quantile may cut off.
 _DRAWS_IN_A_TAIL = 25
 # A mean that few draws carry needs more. Each pair is a *lopsidedness*, and the draws for rows above it.
-_MORE_DRAWS = ((1.6, 4096), (3.5, MOST_DRAWS))
+_MORE_DRAWS = ((1.6, 4096), (4.0, 16_384), (12.0, MOST_DRAWS))
 
 
 def draws_for_quantiles(levels: np.ndarray) -> int:

@@ -13,7 +13,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from morgan.core.mixture import FEWEST_ROWS, Mixture
-from morgan.tables.columns import UNTRIED
 from morgan.tables.folds import distinct_rows
 from morgan.tables.matrix import by_pattern, one_hot, owners
 from morgan.tables.replicates import Replicates
@@ -65,7 +64,7 @@ class Typicality:
 
     def confidence(self, schema: Schema, matrix: np.ndarray, replicates: Replicates | None) -> np.ndarray:
         """For each row of `matrix` (rows, columns), the share of held-out rows whose same cells are less likely."""
-        untried = (matrix == UNTRIED) & np.not_equal(schema.sizes, 0)
+        untried = schema.is_untried(matrix)
         shares = self._ranks(np.where(untried, np.nan, matrix), schema.sizes)
         # A smooth density cannot see that a label, a level or a setting was never tried.
         novelty = np.where(untried.any(1), self.new_label, 1.0)

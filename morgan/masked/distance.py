@@ -14,13 +14,13 @@ from scipy.special import ndtr
 
 from morgan.core.mixture import FEWEST_ROWS, Mixture
 from morgan.core.noise import Noise, Stream
-from morgan.tables.columns import UNTRIED
 from morgan.tables.matrix import one_hot, owners
 from morgan.tables.schema import Schema
 
 # Distances are in standard deviations of the columns that matter.
 _USUAL = 3.0  # Up to this many times the training rows' own distance from the anchors counts as none.
 _MOST_GAPS, _GAP_MARGIN = 8, 0.15  # For each column: its widest empty stretches, less this much at each end.
+_LEAST_OCCUPIED = 0.25  # Of a column's range, however much of it is gaps.
 _UNTRIED_LABEL = 1.0  # The distance that a label adds if no training row has it.
 _EVEN_SHARE = 0.1  # Of the columns' weights. One that did not matter in the data may matter far beyond it.
 # A trend mostly goes on, and now and then fails badly. So a few draws get much noise, which costs far less in
@@ -75,19 +75,26 @@ class Distance:
         spread = Mixture.of_groups([numbers], (0,) * numbers.shape[1], min(numbers.shape[1], _NOISE_RANK))
         return cls(weights, gaps, anchors.astype(np.float32), usual, spread.loadings[0], spread.noise[0])
 
-    def measure(self, schema: Schema, matrix: np.ndarray) -> np.ndarray:
-        """The distance (rows,) of the known cells of `matrix`: past the ranges, into the gaps, or from the anchors."""
-        untried = (matrix == UNTRIED) & np.not_equal(schema.sizes, 0)
+    def measure(self, schema: Schema, matrix: np.ndarray, *, tested: bool) -> np.ndarray:
+        """The distance (rows,) of the known cells of `matrix`: past the ranges, into the gaps, or from the anchors.
+
+        Rows at a `tested` setting are not far from the data, even if it had too few neighbours for an anchor.
+        """
+        untried = schema.is_untried(matrix)
         matrix = np.where(untried, np.nan, matrix).astype(float)
         weights = self.weights * ~np.isnan(matrix)
         ends = np.full((2, len(schema.columns)), [[-np.inf], [np.inf]])
         ends[:, list(schema.numbers)] = schema.encoded_ranges
         overshoot = np.nan_to_num(matrix - np.clip(matrix, *(ends + np.array([[-1e-4], [1e-4]]))))
+        # A gap inflates its own column's spread. It is measured against the stretches on which a response was seen.
+        widths = self.gaps[1] - self.gaps[0]
+        empty = np.sum(widths + 2 * _GAP_MARGIN * (widths > 0), axis=0) / np.maximum(ends[1] - ends[0], 1e-9)
+        magnified = np.where(schema.is_discrete, 1, 1 / np.maximum(1 - empty, _LEAST_OCCUPIED))
         for start, end in self.gaps.swapaxes(0, 1):
-            overshoot += np.fmax(np.minimum(matrix - start, end - matrix), 0)
+            overshoot += magnified * np.fmax(np.minimum(matrix - start, end - matrix), 0)
         # Nothing is known of what a column does if it never varied, so then it counts in full.
         distance = np.sqrt(np.sum(np.where(ends[0] == ends[1], 1, weights) * np.square(overshoot), axis=1))
-        if len(self.anchors):
+        if len(self.anchors) and not tested:
             weights = weights[:, owners(schema.sizes)]
             nearest = _squared_distances(one_hot(matrix, schema.sizes), weights, self.anchors).min(1)
             distance = np.maximum(distance, np.sqrt(nearest) - _USUAL * np.sqrt(weights @ self.usual))

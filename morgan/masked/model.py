@@ -19,7 +19,6 @@ from morgan.masked.layout import Layout
 from morgan.masked.questions import Questions
 from morgan.masked.recipe import N_GENERAL_MEMBERS, Recipe
 from morgan.tables import frames, ranges
-from morgan.tables.columns import UNTRIED
 from morgan.tables.encoded import Encoded
 from morgan.tables.schema import Schema
 
@@ -133,14 +132,13 @@ class MaskedMORGAN(JointModel):
         """One ensemble's draws: pooled, stretched by its calibration, and widened by each row's distance."""
         schema, (layout, members) = self.schema_, self._members(role)
         # To the members, a label that was never tried may be any of the others.
-        shown = np.where((matrix == UNTRIED) & np.not_equal(schema.sizes, 0), np.nan, matrix)
+        shown = np.where(schema.is_untried(matrix), np.nan, matrix)
         is_main = roles.answers_main_question(schema, role)
         knowable = len(schema.inputs) if is_main else max(len(schema.columns) - 1, 1)
         stretch = calibration.stretch(self.state_["calibration"][role], (~np.isnan(shown)).sum(1) / knowable)
         draws = drawing.pooled(layout, members, shown, wanted, n_samples, source, stretch)
         data = Distance(**self.state_["main_distance" if is_main else "general_distance"])
-        away = np.zeros(len(matrix)) if role == "repeat" else data.measure(schema, matrix)
-        data.widen(schema, draws, wanted, away, source)
+        data.widen(schema, draws, wanted, data.measure(schema, matrix, tested=role == "repeat"), source)
         return draws
 
     def _members(self, role: str) -> tuple[Layout, list[Weights]]:

@@ -16,9 +16,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from morgan.tables import folds
-from morgan.tables.replicates import Replicates, setting_columns
+from morgan.tables.replicates import Replicates, has_setting, setting_columns
 from morgan.tables.schema import Schema
 
+_CONTROL_SHARE = 0.1
 _FEWEST_SETTINGS = 8  # With fewer, holding some out leaves too little to learn from or to judge by.
 
 
@@ -34,10 +35,12 @@ class Plan:
     def make(cls, schema: Schema, matrix: np.ndarray, groups: ArrayLike | None, n_folds: int, seed: int) -> "Plan":
         replicates, columns = Replicates.find(schema, matrix), setting_columns(schema, matrix)
         by_row = folds.assign_folds(matrix, groups, seed, n_folds)
-        settings = folds.distinct_rows(matrix[:, columns]) if len(columns) else np.arange(len(matrix))
+        settings = _settings(schema, matrix, columns)
         given = np.arange(len(matrix)) if groups is None else folds.group_numbers(groups, len(matrix))
-        units = folds.join(settings, given)
-        if units.max() == given.max():  # The user's groups already keep each setting whole.
+        units = folds.join(_without_controls(settings), given)
+        if (
+            groups is not None and folds.join(settings, given).max() == given.max()
+        ):  # The user's groups already keep each setting whole.
             replicates = None
         possible = np.prod([float(schema.sizes[position]) or np.inf for position in columns])
         enough = units.max() + 1 >= _FEWEST_SETTINGS and not (replicates and settings.max() + 1 >= possible)
@@ -49,6 +52,23 @@ class Plan:
         if replicates and enough:
             plan["repeat"] = by_row if groups is not None else _within(settings, n_folds, seed)
         return cls(plan, replicates, enough)
+
+
+def _settings(schema: Schema, matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """A number (rows,) that rows of one setting share."""
+    shared = folds.distinct_rows(matrix[:, columns]) if len(columns) else 0
+    return _apart(shared, ~has_setting(schema, matrix, columns))
+
+
+def _without_controls(settings: np.ndarray) -> np.ndarray:
+    """Part the rows of a setting far commoner than the rest, such as a control. Whole, it would fill a fold."""
+    counts = np.bincount(settings)
+    return _apart(settings, counts[settings] > max(_CONTROL_SHARE * len(settings), 3 * np.median(counts)))
+
+
+def _apart(numbers: np.ndarray | int, rows: np.ndarray) -> np.ndarray:
+    """`numbers`, with a new one for each of the masked `rows`, counted again from 0."""
+    return np.unique(np.where(rows, -1 - np.arange(len(rows)), numbers), return_inverse=True)[1]
 
 
 def _within(settings: np.ndarray, n_folds: int, seed: int) -> np.ndarray:

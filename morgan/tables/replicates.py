@@ -36,11 +36,13 @@ class Replicates:
     def find(cls, schema: Schema, matrix: np.ndarray) -> "Replicates | None":
         """The replicates in an encoded training table (rows, columns), if it has many."""
         columns = setting_columns(schema, matrix)
-        prints = fingerprints(matrix[:, columns])
-        distinct, counts = np.unique(prints, return_counts=True)
+        matrix = matrix[has_setting(schema, matrix, columns)]
+        distinct, counts = np.unique(fingerprints(matrix[:, columns]), return_counts=True)
+        if not len(matrix):
+            return None
         # Plain copies of rows are no replicates, but a design's results may well be equal.
         n_results = len(matrix) if schema.is_discrete.all() else folds.distinct_rows(matrix).max() + 1
-        if not len(columns) or n_results - len(distinct) < _MANY * n_results:
+        if n_results - len(distinct) < _MANY * n_results:
             return None
         by_chance = np.isin(fingerprints(folds.shuffled(matrix[:, columns]).to_numpy()), distinct).mean()
         finest = max(len(np.unique(matrix[:, position])) for position in columns)
@@ -64,6 +66,12 @@ def setting_columns(schema: Schema, matrix: np.ndarray) -> np.ndarray:
         if n_specimens <= min(_SAME_PARTS * max(counts[i] for i in repeating), (1 - _MANY) * by_chance):
             return repeating
     return inputs if schema.n_outputs else inputs[:0]
+
+
+def has_setting(schema: Schema, matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Which rows (rows,) show enough of their setting to be told apart. Blanks and ranges agree only by chance."""
+    fine = columns[~schema.is_discrete[columns]]
+    return np.sum(~np.isnan(matrix[:, fine if len(fine) else columns]), axis=1) > 0
 
 
 def fingerprints(cells: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from morgan.tables import balancing, frames, limits, ranges, relations, units
 from morgan.tables.cells import kind_of
-from morgan.tables.columns import Category, Name, Number
+from morgan.tables.columns import UNTRIED, Category, Name, Number
 from morgan.tables.encoded import Encoded
 from morgan.tables.frames import as_frame
 from morgan.tables.relations import Relation
@@ -153,7 +153,7 @@ class Schema:
         ends = [column.encode(np.array([column.low, column.high])) for column in self.numbers.values()]
         return np.reshape(ends, (-1, 2)).T
 
-    @property
+    @cached_property
     def is_discrete(self) -> np.ndarray:
         """Which columns (columns,) have only a few values: labels, levels or a constant."""
         return np.array(
@@ -164,6 +164,10 @@ class Schema:
     def equations(self) -> list[str]:
         """The relations, in words."""
         return [relation.describe([str(column.name) for column in self.columns]) for relation in self.relations]
+
+    def is_untried(self, matrix: np.ndarray) -> np.ndarray:
+        """Which cells of an encoded `matrix` (rows, columns) are labels that no training row has."""
+        return (matrix == UNTRIED) & np.not_equal(self.sizes, 0)
 
     def position(self, name: Hashable, what: str) -> int:
         """Where a modelled column lies. `what` is the option that named it."""

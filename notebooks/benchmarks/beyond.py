@@ -47,7 +47,7 @@ def main() -> None:
         task, chosen = split
         model = MaskedMORGAN(random_state=0).fit(task.train[task.inputs], task.train[task.outputs])
         draws = {"MaskedMORGAN": model.sample(task.test, 200, random_state=0)}
-        with mock.patch.object(Distance, "measure", lambda _, __, matrix: np.zeros(len(matrix))):
+        with mock.patch.object(Distance, "measure", lambda _, __, matrix, tested: np.zeros(len(matrix))):
             draws["no widening"] = model.sample(task.test, 200, random_state=0)
         for method, own in draws.items():
             scores, packages = task.score(task.standardise(own)), f"morgan-regression {version('morgan-regression')}"

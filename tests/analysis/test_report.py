@@ -18,6 +18,7 @@ from morgan.analysis import report, usage
 from morgan.analysis.study import Study
 from morgan.cli import main
 from morgan.tables.files import read_table
+from morgan.tables.writing import write_table
 
 OUT = "it's a report"
 COMMAND = ["report", "t.xlsx", "--target", r"$\y$", "--ignore", "notes", "--group", "batch", "--quick", "--out", OUT]
@@ -31,7 +32,7 @@ def made(tmp_path_factory, seed):
     table = pd.DataFrame(plan, columns=["<i>", "dose", "batch"]).assign(notes="fine", day="2025-01-01")
     table[r"$\y$"] = table.dose + rng.normal(0, 0.1, 27)
     table.loc[7, r"$\y$"] = 40
-    table.to_excel(folder / "t.xlsx", index=False)
+    write_table(table, folder / "t.xlsx", ".xlsx")  # Which keeps =1+1 as text.
     with chdir(folder), redirect_stderr(io.StringIO()) as said, pytest.warns(UserWarning, match="'day' was left out"):
         report.write_report(
             Path("t.xlsx"),

@@ -40,7 +40,7 @@ def test_between_two_clusters_the_interval_widens_however_many_other_inputs_matt
     model = fit(*measure(np.r_[rng.uniform(-3, -2, 150), rng.uniform(2, 3, 150)]), seed)
     inside, between = widths(model, [[2.5, 0, 0, 0, 0], [0, 0, 0, 0, 0]])
     X, y = measure(np.linspace(-1.5, 1.5, 200))
-    assert inside < 0.8 and between > 3 * inside and metrics.coverage(model.sample(X, 199, random_state=0), y) > 0.45
+    assert inside < 0.8 and between > 3 * inside and metrics.coverage(model.sample(X, 199, random_state=0), y) > 0.6
 
 
 def test_off_a_line_that_two_inputs_follow_the_interval_widens(seed):

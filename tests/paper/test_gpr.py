@@ -23,6 +23,7 @@ def test_what_gpr_cannot_do():
         GPR().fit(np.where(x == 3, np.nan, x), x[:, 0])
 
 
+@pytest.mark.filterwarnings("ignore:.*outside the training range")
 @pytest.mark.parametrize("n_inputs", [35, 100])
 def test_a_linear_response_of_many_inputs(n_inputs, seed):
     rng = np.random.default_rng(seed)

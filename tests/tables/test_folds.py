@@ -58,6 +58,15 @@ def test_specimens_are_held_out_whole_and_replicates_singly(X, with_y):
     assert not made.replicates.is_tested(matrix + 0.001).any()
 
 
+def test_ranges_and_a_common_control_do_not_fill_a_fold():
+    amounts = rng.uniform(1, 2, 100)
+    censored, controlled = (
+        pd.DataFrame({"x": np.where(amounts < 1.6, cell, amounts.astype(str))}) for cell in ("<1.6", "0")
+    )
+    assert plan(censored)[0].replicates is None and "repeat" in plan(controlled)[0].folds
+    assert len(set(plan(controlled)[0].folds["main"][amounts < 1.6])) == 5
+
+
 def test_designs_copies_and_the_users_own_groups():
     design = pd.DataFrame(list(itertools.product("abc", [1, 2, 4, 8])) * 5)
     assert plan(design)[0].replicates.designed and "repeat" in plan(design)[0].folds
