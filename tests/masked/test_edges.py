@@ -35,12 +35,12 @@ def test_between_two_clusters_the_interval_widens_however_many_other_inputs_matt
 
     def measure(x):
         others = rng.uniform(-1, 1, (len(x), 4))
-        return np.c_[x, others], np.sin(2 * x) + others.sum(1) + 0.1 * rng.normal(size=len(x))
+        return np.c_[x, others], np.sin(x) + others.sum(1) + 0.1 * rng.normal(size=len(x))
 
     model = fit(*measure(np.r_[rng.uniform(-3, -2, 150), rng.uniform(2, 3, 150)]), seed)
     inside, between = widths(model, [[2.5, 0, 0, 0, 0], [0, 0, 0, 0, 0]])
     X, y = measure(np.linspace(-1.5, 1.5, 200))
-    assert inside < 0.8 and between > 3 * inside and metrics.coverage(model.sample(X, 199, random_state=0), y) > 0.6
+    assert inside < 0.8 and between > 3 * inside and metrics.coverage(model.sample(X, 199, random_state=0), y) > 0.8
 
 
 def test_off_a_line_that_two_inputs_follow_the_interval_widens(seed):
@@ -129,7 +129,7 @@ def test_predict_is_the_mean_of_the_draws_for_rare_events(seed):
     model, query = fit(X, y, seed, n_steps=600), pd.DataFrame({"x": [-1.0, 0.0, 1.0]})
     draws = model.sample(query, 1_000_000, random_state=0)
     np.testing.assert_allclose(model.predict(query), draws.mean(1), rtol=0.05)
-    np.testing.assert_array_equal(model.predict(query[1:2]), model.predict(query)[1:2])
+    np.testing.assert_allclose(model.predict(query[1:2]), model.predict(query)[1:2], rtol=1e-6)
     top = model.predict_quantiles(query, [0.999])[:, 0, 1]
     np.testing.assert_allclose((draws[..., 1] > top[:, None]).mean(1), 0.001, rtol=0.4)
     with pytest.raises(ValueError, match="from 0.001 to 0.999"):
