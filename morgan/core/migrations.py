@@ -22,6 +22,8 @@ def _from_1(header: Header, state: State) -> None:
         state["typical"] = _typicality_from_1(state["typical"])
     if header["class"] == "MaskedMORGAN":
         header["parameters"]["bounds"] = []
+        state["narrowing"] = {role: np.ones_like(factors) for role, factors in state["calibration"].items()}
+        state["smoothing"], state["patch_stretch"] = {}, {}  # It had no patches.
         state["general_distance"] = _distance_from_1(schema["columns"], len(schema["columns"]))
         if schema["n_outputs"]:
             state["main_distance"] = _distance_from_1(schema["columns"], len(schema["columns"]) - schema["n_outputs"])

@@ -24,26 +24,33 @@ class Mixture(NamedTuple):
     def of_groups(cls, groups: list[np.ndarray], sizes: tuple[int, ...], rank: int) -> "Mixture":
         """A component for each group of encoded rows (rows, columns), over their one-hot features."""
         counts = np.array([len(rows) for rows in groups])
-        parts = zip(*(_gaussian(_without_rarities(rows, sizes), sizes.count(0), rank) for rows in groups), strict=True)
+        parts = zip(*(_gaussian(without_rarities(rows, sizes), sizes.count(0), rank) for rows in groups), strict=True)
         return cls(counts / counts.sum(), *(np.array(part, np.float32) for part in parts))
 
     def select(self, components: np.ndarray) -> "Mixture":
         return Mixture(*(part[components] for part in self))
+
+    def given(self, known: np.ndarray | slice = slice(None)) -> "Given":
+        """Prepare to judge rows on their `known` features, by Woodbury's identity."""
+        precisions, means = 1 / self.noise[:, known].astype(float), self.means[:, known].astype(float)
+        weighted = self.loadings[:, known] * precisions[:, :, None]
+        root = np.linalg.cholesky(np.eye(weighted.shape[2]) + self.loadings[:, known].mT @ weighted)
+        spreads = np.linalg.inv(root).mT
+        volumes = np.log(np.einsum("kff->kf", root)).sum(1) - np.log(precisions).sum(1) / 2
+        projectors = np.ascontiguousarray((weighted @ spreads).mT)
+        return Given(means, precisions, projectors, projectors @ means[:, :, None], spreads, volumes)
 
     def log_densities(self, rows: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Log densities, up to a constant, and squared Mahalanobis distances, both (components, rows).
 
         They are of the `known` (features,) cells of `rows` (rows, features), and ignore the weights.
         """
-        errors, projections, root = self._project(rows, known)
-        squares = np.einsum("krf,krf->kr", errors, errors) - np.einsum("krf,krf->kr", projections, projections)
-        volumes = np.log(self.noise[:, known], dtype=float).sum(1) / 2 + np.log(np.einsum("kff->kf", root)).sum(1)
-        return -volumes[:, None] - squares / 2, squares
+        return self.given(known).judge(rows[:, known])[:2]
 
     def conditional_means(self, rows: np.ndarray, known: np.ndarray) -> np.ndarray:
         """Each component's completions (components, rows, features) of `rows`, given their `known` features."""
-        _, projections, root = self._project(rows, known)
-        factors = np.linalg.solve(root.mT, projections.mT)
+        given = self.given(known)
+        factors = given.spreads @ given.judge(rows[:, known])[2]
         return np.where(known, rows, self.means[:, None] + (self.loadings @ factors).mT)
 
     def deviations(self, component: int, normals: np.ndarray) -> np.ndarray:
@@ -51,43 +58,62 @@ class Mixture(NamedTuple):
         shared, own = np.split(normals, [self.loadings.shape[2]])
         return self.loadings[component] @ shared + np.sqrt(self.noise[component])[:, None] * own
 
-    def _project(self, rows: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The parts of Woodbury's identity: scaled errors, their whitened projections, and the whitening root."""
-        spreads = np.sqrt(self.noise[:, known], dtype=float)
-        errors = (rows[:, known] - self.means[:, None, known].astype(float)) / spreads[:, None]
-        loadings = self.loadings[:, known] / spreads[:, :, None]
-        root = np.linalg.cholesky(np.eye(loadings.shape[2]) + loadings.mT @ loadings)
-        return errors, errors @ (loadings @ np.linalg.inv(root).mT), root
+
+class Given(NamedTuple):
+    """A mixture that is ready for rows with one pattern of known features."""
+
+    means: np.ndarray  # (components, known)
+    precisions: np.ndarray  # (components, known)
+    projectors: np.ndarray  # (components, rank, known)
+    projected_means: np.ndarray  # (components, rank, 1)
+    spreads: np.ndarray  # (components, rank, rank). A row's factors are this times (its projection + normal noise).
+    volumes: np.ndarray  # (components,), half the log determinant of each covariance.
+
+    def judge(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of the known `cells` (rows, known): log densities and squared distances, both (components, rows), and
+        projections (components, rank, rows)."""
+        cells, (n_components, rank, n_known) = cells.T.astype(float), self.projectors.shape
+        projections = self.projectors.reshape(n_components * rank, n_known) @ cells
+        projections = projections.reshape(n_components, rank, cells.shape[1]) - self.projected_means
+        pull = self.precisions * self.means
+        squares = self.precisions @ np.square(cells) - 2 * pull @ cells + np.sum(pull * self.means, 1, keepdims=True)
+        squares -= np.einsum("kfr,kfr->kr", projections, projections)
+        return -self.volumes[:, None] - squares / 2, squares, projections
 
 
-def _without_rarities(rows: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
+def without_rarities(rows: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
     """One-hot features (rows, features), with each cell that sets a row or two apart replaced by the usual one.
 
     The covariances of such a cell with the other columns would be that row's own values.
     """
-    rows = rows.astype(float)
-    for cells, size in zip(rows.T, sizes, strict=True):
-        if size:
-            cells[np.bincount(cells.astype(int))[cells.astype(int)] < FEWEST_ROWS] = np.nan
-        elif np.sum(cells != (usual := np.median(cells))) < FEWEST_ROWS <= len(cells) - FEWEST_ROWS:
-            cells[:] = usual
-    features, n_numbers = one_hot(rows, sizes), sizes.count(0)
-    hidden = np.repeat(np.isnan(rows), sizes, axis=1)
-    labels = features[:, n_numbers:]
+    rows, is_text = rows.astype(float), np.not_equal(sizes, 0)
+    if len(rows) >= 2 * FEWEST_ROWS:
+        usual = np.sort(rows, axis=0)[len(rows) // 2]
+        rows = np.where((np.sum(rows != usual, axis=0) < FEWEST_ROWS) & ~is_text, usual, rows)
+    for position in np.flatnonzero(is_text):
+        cells = rows[:, position].astype(int)
+        rows[np.bincount(cells)[cells] < FEWEST_ROWS, position] = np.nan
+    features, hidden = one_hot(rows, sizes), np.repeat(np.isnan(rows), sizes, axis=1)
+    labels = features[:, sizes.count(0) :]
     labels += hidden * labels.sum(0) / np.maximum((~hidden).sum(0), 1)
     return features
+
+
+def principal_axes(centred: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    """The largest singular values (at most rank,) of `centred` (rows, features), and their directions as columns."""
+    if rank < min(centred.shape) // 2:
+        _, strengths, directions = randomized_svd(centred, rank, n_iter=3, random_state=0)
+    else:
+        _, strengths, directions = np.linalg.svd(centred, full_matrices=False)
+    return strengths[:rank], directions[:rank].T
 
 
 def _gaussian(features: np.ndarray, n_numbers: int, rank: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The mean, loadings and noise of `features` (rows, features), of which the first `n_numbers` are numbers."""
     (n_rows, n_features), mean = features.shape, features.mean(0)
-    centred = (features - mean) / np.sqrt(n_rows)
-    if rank < min(centred.shape) // 2:
-        _, strengths, directions = randomized_svd(centred, rank, random_state=0)
-    else:
-        _, strengths, directions = np.linalg.svd(centred, full_matrices=False)
+    strengths, directions = principal_axes((features - mean) / np.sqrt(n_rows), rank)
     loadings = np.zeros((n_features, rank))
-    loadings[:, : len(strengths)] = (directions.T * strengths)[:, :rank]
+    loadings[:, : len(strengths)] = directions * strengths
     variances = features.var(0)
     # Few rows make some directions look far thinner than they are.
     doubt = _BLUR + variances * min(min(n_numbers, rank) / n_rows, 1) ** 2 / 2

@@ -15,6 +15,8 @@ class Stream(IntEnum):
     DISTANCE = 1
     EXTREMES = 2
     RANGES = 3
+    SHARING = 4
+    DETAIL = 5
 
 
 class Noise:

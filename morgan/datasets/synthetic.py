@@ -130,3 +130,16 @@ def continue_spirals(first: pd.DataFrame | np.ndarray) -> np.ndarray:
     start = np.arctan2(x0, y0)
     turn = (np.arctan2(x1, y1) - start) % (2 * np.pi)
     return _spiral_points(np.hypot(x0, y0), start[:, None] + turn[:, None] * np.arange(20))
+
+
+def spectra(n: int = 1000, *, n_channels: int = 100, random_state: Seed = None) -> pd.DataFrame:
+    """Made-up spectra, one a row, in the columns c0, c1, and so on: three peaks on a sloping baseline, with noise.
+
+    Each peak has its own height. One hidden cause shifts all three, by different amounts, and another widens them.
+    """
+    rng, channel = np.random.default_rng(random_state), np.linspace(0, 1, n_channels)
+    centres = np.array([0.25, 0.5, 0.75]) + rng.uniform(-1, 1, (n, 1)) * [0.08, -0.05, 0.1]
+    widths = rng.uniform(0.8, 1.25, (n, 1)) * [0.04, 0.06, 0.03]
+    peaks = np.exp(-np.square((channel - centres[:, :, None]) / widths[:, :, None]) / 2)
+    clean = np.einsum("rp,rpc->rc", rng.uniform(0.4, 1.2, (n, 3)), peaks) + rng.uniform(0, 0.2, (n, 1)) * channel
+    return pd.DataFrame(clean + 0.01 * rng.normal(size=clean.shape)).add_prefix("c")

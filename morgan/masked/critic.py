@@ -36,6 +36,7 @@ def judge(layout: Layout, weights: Weights, batch: Batch, answers: Scored) -> tu
     head = tf.argmax(tf.math.log(answers.head_chances[..., :_ROWS] + 1e-12) + batch["gumbel"])
     drawn = tf.reduce_sum(tf.one_hot(head, layout.heads, axis=0)[:, None] * answers.draws[..., :_ROWS], 0)
     real = batch["values"][:n_numbers]
+    drawn = tf.pad(drawn, [[layout.n_undrawn, 0], [0, 0]])
     completed = real + batch["asked"][:n_numbers] * (drawn - real)
     mask_and_labels = tf.concat([batch["known"][:n_numbers], batch["values"][n_numbers:]], 0)
     phases = weights["given"] @ mask_and_labels + weights["phase"]

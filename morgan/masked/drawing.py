@@ -36,9 +36,9 @@ def pooled(
     `wanted` lists columns in order. `stretch` (numbers, rows) widens each member's draws about their centre.
     """
     n_rows, n_members = len(matrix), len(members)
-    stretch = np.broadcast_to(np.float32(stretch), (layout.n_numbers, n_rows))
+    stretch = np.broadcast_to(np.float32(stretch), (len(layout.drawn), n_rows))
     n_choices = 2 + len(layout.text)  # A member, a head, and a label for each text column.
-    normals = source(n_choices + layout.latents + int(np.isin(wanted, layout.numeric).sum()), n_draws, n_rows)
+    normals = source(n_choices + layout.latents + int(np.isin(wanted, layout.drawn).sum()), n_draws, n_rows)
     draws = np.empty((len(wanted), n_draws, n_rows), np.float32)
     n_dealt = n_draws - n_draws % n_members
     for number, weights in enumerate(members):
@@ -65,13 +65,13 @@ def _from_member(
     asked = np.isnan(matrix).T[layout.label_owner] & np.isin(layout.label_owner, wanted)[:, None]
     label_chances = np.exp(heads.log_labels) * asked
     drawn, indicators = _draw_labels(layout, label_chances, head, wanted, normals.labels)
-    numbers = np.flatnonzero(np.isin(layout.numeric, wanted))
+    numbers = np.flatnonzero(np.isin(layout.drawn, wanted))
     if len(numbers):
         weights, heads = _keep_numbers(layout, weights, heads, numbers)
         heads = _stretched(layout, weights, heads, label_chances, stretch[numbers])
         every_head = draw_numbers(np, layout, weights, heads, indicators * asked[:, None], normals.numbers)
         chosen = sum(draws * (head == number) for number, draws in enumerate(every_head))
-        drawn |= zip(layout.numeric[numbers], np.asarray(chosen), strict=True)
+        drawn |= zip(layout.drawn[numbers], np.asarray(chosen), strict=True)
     return np.array([drawn[column] for column in wanted], np.float32).reshape(-1, *head.shape)
 
 
@@ -104,7 +104,7 @@ def _draw_labels(
 
 def _keep_numbers(layout: Layout, weights: Weights, heads: Heads, numbers: np.ndarray) -> tuple[Weights, Heads]:
     """The same generator with only these of its numeric outputs, so that the others cost nothing."""
-    deviation = weights["deviation"].reshape(layout.heads, layout.n_numbers, -1)[:, numbers]
+    deviation = weights["deviation"].reshape(layout.heads, len(layout.drawn), -1)[:, numbers]
     # A square factor with the same covariance needs noise only for the kept columns.
     mixing = np.transpose(np.linalg.qr(weights["mixing"][numbers].T, "r"))
     return (

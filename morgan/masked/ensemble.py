@@ -1,58 +1,82 @@
-"""Train the members side by side. Two pilots race, and the winner sets the style and the budget of the rest."""
+"""The ensemble that answers for one role: its generators, the patches, or each for half of the draws."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain, count
 
 import numpy as np
-from joblib import cpu_count
-from tqdm import tqdm
 
-from morgan.masked import recipe
-from morgan.masked.member import Member, Trainer
-from morgan.masked.questions import Questions
-from morgan.masked.recipe import Recipe
+from morgan.core.estimator import State
+from morgan.core.noise import Noise, Stream
+from morgan.masked import roles
+from morgan.masked.codes import Basis
+from morgan.masked.committee import Committee
+from morgan.masked.layout import Layout
+from morgan.masked.patches import PATCH_ROWS, Patches, Smoothing
+from morgan.masked.patchwork import Patchwork
+from morgan.masked.view import View
+from morgan.tables.schema import Schema
+
+_LAYOUT_FIELDS = ("width", "heads", "bins")
 
 
 @dataclass
-class Workshop:
-    """Threads that train ensembles. Each method returns its members as they finish, so that ensembles overlap."""
+class Ensemble:
+    """At least one of the two is there."""
 
-    trainer: Trainer
-    pool: ThreadPoolExecutor
+    committee: Committee | None
+    patchwork: Patchwork | None
 
-    def raced(self, questions: Questions, folds: np.ndarray, seeds: list[int], first: int) -> Iterator[Member]:
-        """A member for each seed, numbered from `first`: the winner of the pilots' race, and others like it."""
-        train, policy = partial(self.trainer.train, questions, folds), self.trainer.recipe
-        smooth, sharp = self.pool.map(
-            lambda sharpness: train(first, policy.pilot_steps, sharpness, seeds[0]), (recipe.SMOOTH, recipe.SHARP)
+    @property
+    def name(self) -> str:
+        return " and ".join(["generators"] * bool(self.committee) + ["patches"] * bool(self.patchwork))
+
+    def draw(self, matrix: np.ndarray, wanted: np.ndarray, n_draws: int, source: Noise) -> np.ndarray:
+        """Draws (wanted, n_draws, rows) given the known cells of `matrix` (rows, columns)."""
+        parts = [part for part in (self.committee, self.patchwork) if part]
+        if len(parts) == 1:
+            return parts[0].draw(matrix, wanted, n_draws, source)
+        halves = np.stack([part.draw(matrix, wanted, -(-n_draws // 2), source) for part in parts], axis=2)
+        # They take turns, and chance says which goes first, so that even a single draw is fair.
+        turns = np.where(source(1, 1, len(matrix), Stream.SHARING) > 0, halves[:, :, ::-1], halves)
+        return turns.reshape(len(wanted), -1, len(matrix))[:, :n_draws]
+
+
+def to_state(ensembles: dict[str, Ensemble]) -> State:
+    """Named arrays. The roles share one layout, one view and one set of patches."""
+    state: State = {"calibration": {}, "narrowing": {}, "smoothing": {}, "patch_stretch": {}}
+    for role, ensemble in ensembles.items():
+        if committee := ensemble.committee:
+            members = committee.members
+            state[role] = {name: np.stack([member[name] for member in members]) for name in members[0]}
+            state["calibration"][role], state["narrowing"][role] = committee.stretch, committee.narrowing
+            state["layout"] = {name: np.array(getattr(committee.layout, name)) for name in _LAYOUT_FIELDS}
+            state |= {"output_basis": vars(committee.view.basis)} if committee.view.basis else {}
+        if patchwork := ensemble.patchwork:
+            state["smoothing"][role], state["patch_stretch"][role] = np.array(patchwork.smoothing), patchwork.stretch
+            state["basis"] = vars(patchwork.basis)
+            state |= {f"patches_{number}": vars(patches) for number, patches in enumerate(patchwork.sizes)}
+    return state
+
+
+def from_state(schema: Schema, state: State) -> dict[str, Ensemble]:
+    """The inverse of `to_state`."""
+    return {
+        role: Ensemble(
+            _committee(schema, state, role) if role in state["calibration"] else None,
+            _patchwork(schema, state, role) if role in state["smoothing"] else None,
         )
-        gains = smooth.scores - sharp.scores
-        lead = gains.mean() * np.sqrt(len(gains)) / (gains.std() + 1e-12)
-        winner, styles = sharp if lead > 0 else smooth, recipe.sharpness_after_race(lead)
-        n_steps = policy.member_steps(winner.step)
-        others = self.pool.map(
-            lambda number: train(first + number, n_steps, styles[number % len(styles)], seeds[number]),
-            range(1, len(seeds)),
-        )
-        return chain([winner], others)
-
-    def unraced(self, questions: Questions, folds: np.ndarray, seeds: list[int], first: int) -> Iterator[Member]:
-        """A member for each seed, smooth and sharp in turn, numbered from `first`."""
-        train, n_steps = partial(self.trainer.train, questions, folds), self.trainer.recipe.pilot_steps
-        styles = (recipe.SMOOTH, recipe.SHARP)
-        return self.pool.map(lambda number, seed: train(number, n_steps, styles[number % 2], seed), count(first), seeds)
+        for role in state["calibration"] | state["smoothing"]
+    }
 
 
-@contextmanager
-def workshop(policy: Recipe, verbose: bool) -> Iterator[Workshop]:
-    progress = tqdm(desc="Training", unit=" steps", total=0, disable=not verbose, leave=False)
-    trainer = Trainer(policy, progress)
-    with progress, ThreadPoolExecutor(cpu_count()) as pool:
-        try:
-            yield Workshop(trainer, pool)
-        finally:
-            trainer.cancelled.set()  # After Ctrl-C, the other threads stop at their next chunk of steps.
+def _committee(schema: Schema, state: State, role: str) -> Committee:
+    view = View(schema, Basis(**state["output_basis"]) if "output_basis" in state else None)
+    layout = Layout(view.sizes, view.n_undrawn, **{name: int(size) for name, size in state["layout"].items()})
+    members = [dict(zip(state[role], arrays, strict=True)) for arrays in zip(*state[role].values(), strict=True)]
+    is_main = roles.answers_main_question(schema, role)
+    return Committee(view, layout, members, is_main, state["calibration"][role], state["narrowing"][role])
+
+
+def _patchwork(schema: Schema, state: State, role: str) -> Patchwork:
+    sizes = [Patches(**state[f"patches_{number}"]) for number in range(len(PATCH_ROWS))]
+    smoothing = Smoothing(*state["smoothing"][role])
+    return Patchwork(Basis(**state["basis"]), sizes, smoothing, ~schema.is_discrete, state["patch_stretch"][role])

@@ -17,7 +17,6 @@ Array = Any
 Weights = dict[str, Array]
 
 _LARGEST_INPUT = 8.0  # In standard deviations. The trunk sees anything further out as this.
-_OPEN_GATES = 8  # The gates are scaled as if this many were fully open, so that a wide table is no louder.
 _LARGEST_LOGIT = 12.0  # Labels' logits level off here, so that their exponentials cannot overflow.
 _FIRST_LOG_SPREAD = -0.7  # An untrained head has a spread of about half a standard deviation,
 _LARGEST_LOG_SPREAD = 1.5  # and no head has more than about four and a half.
@@ -40,37 +39,55 @@ def hidden_layers(layout: Layout) -> list[str]:
 
 def _head_sizes(layout: Layout) -> list[int]:
     """How many of the trunk's outputs go to each field of `Heads`."""
-    numbers = layout.heads * layout.n_numbers
+    numbers = layout.heads * len(layout.drawn)
     return [layout.heads, layout.heads * layout.n_labels, numbers, numbers, layout.noise_width]
 
 
-def initial_weights(layout: Layout, rng: np.random.Generator) -> Weights:
-    """Untrained weights. Each matrix is (outputs, inputs), and each bias (outputs, 1)."""
+def initial_weights(layout: Layout, mixing: np.ndarray, rng: np.random.Generator) -> Weights:
+    """Untrained weights, given the first `mixing`. Each matrix is (outputs, inputs), and each bias (outputs, 1)."""
 
     def matrix(outputs: int, inputs: int, gain: float) -> np.ndarray:
         return gain * rng.normal(size=(outputs, inputs)) / np.sqrt(max(inputs, 1))
 
-    width, n_numbers = layout.width, layout.n_numbers
+    width, n_numbers, n_drawn = layout.width, layout.n_numbers, len(layout.drawn)
     weights = {
         "in": matrix(width, layout.n_features + n_numbers, gain=1),
         # The bins and the straight line start switched off, and the heads start nearly blind to the row.
         "bins": matrix(width, n_numbers * layout.bins, gain=0),
-        "line": matrix(n_numbers, layout.n_features, gain=0),
+        "line": matrix(n_drawn, layout.n_features, gain=0),
         **{name: matrix(width, width, gain=1) for name in hidden_layers(layout)},
         "out": matrix(sum(_head_sizes(layout)), width, gain=0.1),
         "noise": matrix(layout.noise_width, layout.latents + layout.n_labels, gain=1),
-        "deviation": matrix(layout.heads * n_numbers, layout.noise_width, gain=0.3),
+        "deviation": matrix(layout.heads * n_drawn, layout.noise_width, gain=0.3),
     }
     weights |= {f"{name}_bias": np.zeros((len(weights[name]), 1)) for name in ("in", *hidden_layers(layout), "out")}
     weights["in_bias"] += 0.5 * rng.normal(size=(width, 1))  # So that the units bend in different places.
     # Heads that start with the same labels and locations would never part.
-    labels_and_locations = weights["out_bias"][layout.heads : layout.heads * (1 + layout.n_features)]
+    labels_and_locations = weights["out_bias"][layout.heads : layout.heads * (1 + layout.n_labels + n_drawn)]
     labels_and_locations += 0.15 * rng.normal(size=labels_and_locations.shape)
     # Correlation through `deviation` alone starts at a saddle point, and small tables stop before leaving it.
-    weights["mixing"] = np.eye(n_numbers)
+    weights["mixing"] = mixing
     # Weight decay closes the gate of a column that does not help, before the trunk can overfit to it.
     weights["gate"] = np.full((layout.n_features, 1), 0.5)
     return {name: array.astype(np.float32) for name, array in weights.items()}
+
+
+def first_mixing(layout: Layout, rows: np.ndarray, inputs: np.ndarray | None) -> np.ndarray:
+    """A root (numbers, numbers) of the correlations among the outputs of `rows`, once straight lines are removed.
+
+    The energy score is slow to learn a correlation, and a small table stops training before it has.
+    """
+    mixing = np.eye(len(layout.drawn))
+    if inputs is not None and len(own := np.flatnonzero(~inputs[layout.drawn])) > 1:
+        features = layout.features(rows)[0].T.astype(float)
+        features -= features.mean(0)
+        given, outputs = features[:, inputs[layout.owner]], features[:, layout.n_undrawn + own]
+        if given.shape[1] < len(rows) // 2:
+            errors = outputs - given @ np.linalg.lstsq(given, outputs)[0]
+            errors /= np.linalg.norm(errors, axis=0) + 1e-9
+            trust = len(rows) / (len(rows) + len(own))
+            mixing[np.ix_(own, own)] = np.linalg.cholesky(trust * errors.T @ errors + (1 - trust) * np.eye(len(own)))
+    return mixing
 
 
 def quantile_bins(layout: Layout, rows: np.ndarray) -> Weights:
@@ -100,13 +117,15 @@ def _silu(xp: Any, values: Array) -> Array:
 
 def trunk(xp: Any, layout: Layout, weights: Weights, values: Array, known: Array) -> Heads:
     """Read the known cells. `values` and its 0/1 mask `known` are (features, rows)."""
+    weights = layout.constants | weights
     given, ramps = _gated_inputs(xp, layout, weights, values, known)
     unknown_numbers = known[: layout.n_numbers] - 1
     hidden = weights["in"] @ xp.concat([given, unknown_numbers], axis=0) + weights["bins"] @ ramps
     hidden = _silu(xp, hidden + weights["in_bias"])
     for name in hidden_layers(layout):
         hidden = hidden + _silu(xp, weights[name] @ hidden + weights[f"{name}_bias"])
-    return _heads(xp, layout, weights["out"] @ hidden + weights["out_bias"], weights["line"] @ given)
+    outputs = weights["out"] @ hidden + weights["out_bias"]
+    return _heads(xp, layout, outputs, weights["line"] @ given, weights["same_column"])
 
 
 def _gated_inputs(xp: Any, layout: Layout, weights: Weights, values: Array, known: Array) -> tuple[Array, Array]:
@@ -115,19 +134,19 @@ def _gated_inputs(xp: Any, layout: Layout, weights: Weights, values: Array, know
     given = xp.clip(values, -_LARGEST_INPUT, _LARGEST_INPUT) * known
     ramps = (given[:n_numbers, None] - weights["edges"]) * weights["slopes"]
     ramps = xp.clip(ramps, -0.5, 0.5) * known[:n_numbers, None]
-    gate = weights["gate"] * min(_OPEN_GATES, layout.n_features) ** 0.5 / xp.sqrt(xp.sum(xp.square(weights["gate"])))
+    gate = weights["gate"] * weights["gate_norm"] / xp.sqrt(xp.sum(xp.square(weights["gate"])))
     return given * gate, xp.reshape(ramps * gate[:n_numbers, None], (n_numbers * layout.bins, values.shape[1]))
 
 
-def _heads(xp: Any, layout: Layout, outputs: Array, line: Array) -> Heads:
+def _heads(xp: Any, layout: Layout, outputs: Array, line: Array, same_column: Array) -> Heads:
     """Share out the trunk's `outputs`. `line` (numbers, rows) is the straight-line part of every head's location."""
     n_rows = outputs.shape[1]
     logits, labels, location, log_spread, context = xp.split(outputs, np.cumsum(_head_sizes(layout)[:-1]))
     labels = xp.reshape(labels, (layout.heads, layout.n_labels, n_rows))
     if layout.n_labels:
         labels = _LARGEST_LOGIT * xp.tanh(labels / (_LARGEST_LOGIT / 2))
-        labels -= xp.log(layout.same_column @ xp.exp(labels))
-    shape = (layout.heads, layout.n_numbers, 1, n_rows)
+        labels -= xp.log(same_column @ xp.exp(labels))
+    shape = (layout.heads, len(layout.drawn), 1, n_rows)
     return Heads(
         log_chances=logits - log_sum_exp(xp, logits),
         log_labels=labels,

@@ -10,6 +10,8 @@ import numpy as np
 
 from morgan.tables.matrix import one_hot, owners
 
+_OPEN_GATES = 8  # The gates are scaled as if this many were fully open, so that a wide table is no louder.
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -17,6 +19,7 @@ class Layout:
 
     Args:
         sizes: Each column's number of labels; 0 for a numeric column.
+        n_undrawn: Numeric columns, from the first, that are read and never drawn: the inputs of a wide table.
         width: Units in each layer of the trunk.
         depth: Layers in the trunk.
         heads: Branches of the output, one of which makes each draw.
@@ -26,6 +29,7 @@ class Layout:
     """
 
     sizes: tuple[int, ...]
+    n_undrawn: int = 0
     width: int = 64
     depth: int = 3
     heads: int = 4
@@ -37,6 +41,15 @@ class Layout:
     def numeric(self) -> np.ndarray:
         """The positions of the numeric columns."""
         return np.flatnonzero(np.equal(self.sizes, 0))
+
+    @property
+    def drawn(self) -> np.ndarray:
+        """The positions of the numeric columns that can be drawn."""
+        return self.numeric[self.n_undrawn :]
+
+    @property
+    def drawn_features(self) -> slice:
+        return slice(self.n_undrawn, self.n_numbers)
 
     @cached_property
     def text(self) -> np.ndarray:
@@ -54,9 +67,14 @@ class Layout:
         return self.owner[self.n_numbers :]
 
     @cached_property
-    def same_column(self) -> np.ndarray:
-        """(labels, labels): 1 where two labels belong to one column."""
-        return (self.label_owner[:, None] == self.label_owner).astype(np.float32)
+    def constants(self) -> dict[str, np.ndarray]:
+        """What a generator is told of its columns, beside its weights, so that padding can leave it as it is.
+
+        `same_column` (labels, labels) is 1 where two labels belong to one column. `gate_norm` is the gates' length.
+        """
+        same_column = self.label_owner[:, None] == self.label_owner
+        gate_norm = np.sqrt(min(_OPEN_GATES, self.n_features))
+        return {"same_column": same_column.astype(np.float32), "gate_norm": np.array(gate_norm, np.float32)}
 
     @property
     def n_numbers(self) -> int:

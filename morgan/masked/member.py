@@ -27,7 +27,8 @@ class Check(NamedTuple):
 class Member:
     weights: Weights
     step: int  # At which those weights were kept.
-    held_out: np.ndarray  # The numbers of the rows that it did not train on,
+    fold: int  # Which it did not train on,
+    held_out: np.ndarray  # the numbers of the rows of it that checked it,
     scores: np.ndarray  # and its score on each.
     history: list[Check]
 
@@ -59,14 +60,19 @@ class Trainer:
     ) -> Member:
         """Train member `number` for at most `n_steps`, on all the `folds` (rows,) but its own."""
         layout, rng = questions.layout, np.random.default_rng(seed)
-        training, held_out = _split(folds, number, rng)
+        fold, padding = int(number % (folds.max() + 1)), self.recipe.padding(layout)
+        training, held_out = _split(folds == fold, rng)
         validation = Validation(questions, held_out, rng)
-        state = step.State.initial(layout, _bins(questions, training, rng), rng)
-        driver = step.driver(layout, self.recipe.score_weight, bool(self.recipe.critic_weight and layout.n_numbers))
+        examples = questions.matrix[rng.permutation(training)[: recipe.MOST_CELLS_FOR_BINS // len(layout.sizes)]]
+        bins = generator.quantile_bins(layout, examples)
+        state = step.State.initial(padding, bins, generator.first_mixing(layout, examples, questions.inputs), rng)
+        adversarial = bool(self.recipe.critic_weight and len(layout.drawn))
+        driver = step.driver(padding.padded, self.recipe.score_weight, adversarial)
 
         def batches(steps: np.ndarray) -> dict[str, np.ndarray]:
-            rows = rng.choice(training, (len(steps), self.recipe.capacity.batch_size))
-            return questions.make(rows, rng) | self.recipe.schedules(steps, n_steps, sharpness)
+            rows = rng.choice(training, (len(steps), self.recipe.batch_size(layout)))
+            schedules = self.recipe.schedules(steps, n_steps, sharpness, len(layout.drawn))
+            return padding.pad_batches(questions.make(rows, rng)) | schedules
 
         self.progress.total += n_steps
         history: list[Check] = []
@@ -76,25 +82,18 @@ class Trainer:
             reported, cancelled = done, self.cancelled.is_set()
             if not (recipe.is_time_to_check(done) or done == n_steps or cancelled):
                 continue
-            weights = trained.averaged_weights()
+            weights = padding.crop(trained.averaged_weights()) | bins
             scores = validation.scores(weights)
             history.append(Check(number, done, score, distance, scores.mean()))
             latest, best = history[-1].held_out, min(check.held_out for check in history)
             if recipe.is_as_good(latest, best):
-                kept = Member(weights, done, held_out, scores, history)
+                kept = Member(weights, done, fold, held_out, scores, history)
             if cancelled or recipe.has_overfitted(done, latest, kept.step, best):
                 break
         self.progress.total -= n_steps - reported
         return kept
 
 
-def _split(folds: np.ndarray, number: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers of the rows that a member trains on, and of those that check it."""
-    own = folds == number % (folds.max() + 1)
+def _split(own: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers of the rows that a member trains on, and of those in its `own` (rows,) fold that check it."""
     return np.flatnonzero(~own), rng.permutation(np.flatnonzero(own))[: recipe.MOST_HELD_OUT]
-
-
-def _bins(questions: Questions, training: np.ndarray, rng: np.random.Generator) -> Weights:
-    if len(training) > recipe.MOST_ROWS_FOR_BINS:
-        training = rng.choice(training, recipe.MOST_ROWS_FOR_BINS)
-    return generator.quantile_bins(questions.layout, questions.matrix[training])

@@ -52,7 +52,7 @@ class Questions:
             "known": known,
             "asked": (measured - known) * askable[layout.owner],
             "weight": (weight / weight.mean()).astype(np.float32),
-            "noise": rng.standard_normal((n_batches, layout.latents + layout.n_numbers, 2, batch_size), np.float32),
+            "noise": rng.standard_normal((n_batches, layout.latents + len(layout.drawn), 2, batch_size), np.float32),
             "gumbel": rng.gumbel(size=(n_batches, layout.heads, batch_size)),
             "mix": rng.random((n_batches, batch_size), np.float32),
         }

@@ -10,6 +10,7 @@ import numpy as np
 
 from morgan.masked.generator import hidden_layers
 from morgan.masked.layout import Layout
+from morgan.masked.padding import Padding
 
 # The optimisers.
 RATE = 0.02
@@ -35,7 +36,13 @@ _PATIENCE = 200  # Steps, beyond twice those of the kept weights.
 
 MOST_HELD_OUT = 2000  # Rows that a member is checked on,
 LEAST_QUESTIONS = 800  # and how many questions they are made into, so that a check is not mostly noise.
-MOST_ROWS_FOR_BINS = 20_000
+MOST_CELLS_FOR_BINS = 400_000
+
+# A table with fewer rows than this takes longer to compile than to train, so it is padded to a standard size.
+_SMALL_BELOW = 600
+_FEW_NUMBERS = 4  # Tables with so few are those whose branches show, and where more heads are cheap.
+_STANDARD_SIZE = 16  # Of both the numbers and the labels. Larger sizes are powers of two.
+_SMALL_BATCH = 64
 
 
 class Capacity(NamedTuple):
@@ -70,7 +77,7 @@ def rule(layout: Layout, name: str) -> Rule:
         **dict.fromkeys(["in", *hidden_layers(layout)], Rule(muon=True)),
         "bins": Rule("bin_rate", muon=True),
         "gate": Rule("early_rate", speed=2, weight_decay=0.3),
-        "mixing": Rule("early_rate", speed=4 / np.sqrt(1 + layout.n_numbers), weight_decay=0),
+        "mixing": Rule("mixing_rate", speed=4, weight_decay=0),
     }
     return Rule(weight_decay=0) if name.endswith("_bias") else rules.get(name, Rule())
 
@@ -80,6 +87,7 @@ class Recipe:
     """The policy for one table. All but `n_rows` are parameters of `MaskedMORGAN`."""
 
     n_rows: int
+    n_members: int
     n_steps: int | None
     score_weight: float
     critic_weight: float
@@ -88,12 +96,24 @@ class Recipe:
     def capacity(self) -> Capacity:
         return next(capacity for capacity in _CAPACITIES if self.n_rows < capacity.below_rows)
 
-    def layout(self, sizes: tuple[int, ...]) -> Layout:
+    def layout(self, sizes: tuple[int, ...], n_undrawn: int = 0) -> Layout:
         """The generator for columns with these numbers of labels."""
-        n_numbers, capacity = sizes.count(0), self.capacity
+        n_numbers, capacity = self._padded_numbers(sizes.count(0)), self.capacity
         bins = int(np.clip(capacity.bins_in_all // max(n_numbers, 1), 2, capacity.bins_each))
-        # Tables with few numbers are those whose branches show, and where more heads are cheap.
-        return Layout(sizes, width=capacity.width, heads=8 if n_numbers <= 4 else 4, bins=bins)
+        return Layout(sizes, n_undrawn, width=capacity.width, heads=8 if n_numbers <= _FEW_NUMBERS else 4, bins=bins)
+
+    def padding(self, layout: Layout) -> Padding:
+        n_labels = _standard_size(layout.n_labels) if self.n_rows < _SMALL_BELOW else layout.n_labels
+        return Padding.to(layout, self._padded_numbers(layout.n_numbers), n_labels)
+
+    def batch_size(self, layout: Layout) -> int:
+        is_halved = self.n_rows < _SMALL_BELOW and layout.n_numbers > _FEW_NUMBERS
+        return _SMALL_BATCH if is_halved else self.capacity.batch_size
+
+    def _padded_numbers(self, n_numbers: int) -> int:
+        if self.n_rows >= _SMALL_BELOW or n_numbers > 2 * _STANDARD_SIZE:
+            return n_numbers
+        return _FEW_NUMBERS if n_numbers <= _FEW_NUMBERS else _standard_size(n_numbers)
 
     @property
     def n_folds(self) -> int:
@@ -113,19 +133,25 @@ class Recipe:
         """Steps to reach the full rate, at which a small table is memorised before it is first checked."""
         return min(np.clip(100_000 / self.n_rows, 20, 300), self.pilot_steps / 4)
 
-    def schedules(self, steps: np.ndarray, n_steps: int, sharpness: float) -> dict[str, np.ndarray]:
+    def schedules(self, steps: np.ndarray, n_steps: int, sharpness: float, n_drawn: int) -> dict[str, np.ndarray]:
         """Each setting that changes during training, at the step numbers `steps` of a run of `n_steps`."""
         decaying = RATE * np.maximum(1 - (steps - 1) / n_steps, 0)
         rate = decaying * np.minimum(steps / self.warm_up, 1)
+        early_rate = decaying * np.minimum(steps / _EARLY_WARM_UP, 1)
         return {
             "step": steps,
             "rate": rate,
-            "early_rate": decaying * np.minimum(steps / _EARLY_WARM_UP, 1),
+            "early_rate": early_rate,
+            "mixing_rate": early_rate / np.sqrt(1 + n_drawn),
             "bin_rate": sharpness * rate,
             # The critic gains its say as the generator slows down, when it can keep up.
             "critic_weight": self.critic_weight * steps / n_steps,
             "averaging": np.minimum(_AVERAGING, steps / (steps + 8)),  # A short memory at first.
         }
+
+
+def _standard_size(count: int) -> int:
+    return max(_STANDARD_SIZE, 1 << (count - 1).bit_length())
 
 
 def sharpness_after_race(lead: float) -> list[float]:

@@ -33,7 +33,7 @@ def score(xp: Any, layout: Layout, weights: Weights, batch: dict[str, Array]) ->
         log_chances = joint + log_score
     chances = xp.exp(log_chances)
     pairs = generator.draw_numbers(xp, layout, weights, heads, labels[:, None], batch["noise"])
-    energy = energy_score(xp, chances, pairs, values[:n_numbers], asked[:n_numbers])
+    energy = energy_score(xp, chances, pairs, values[layout.drawn_features], asked[layout.drawn_features])
     return Scored(energy + _LOG_SCORE_WEIGHT * log_score, chances, pairs[:, :, 0])
 
 

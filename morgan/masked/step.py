@@ -9,6 +9,7 @@ import numpy as np
 from morgan.masked import critic, generator, recipe, scoring
 from morgan.masked.generator import Weights
 from morgan.masked.layout import Layout
+from morgan.masked.padding import Padding
 from morgan.training import optimisers
 from morgan.training.backend import tf
 from morgan.training.driver import Batch, Driver, Tensor
@@ -32,30 +33,30 @@ class State(NamedTuple):
 
     generator: dict[str, Slot]
     critic: dict[str, Slot]
-    bins: Weights
+    fixed: Weights  # The generator's bins and constants.
 
     @classmethod
-    def initial(cls, layout: Layout, bins: Weights, rng: np.random.Generator) -> "State":
-        untrained = generator.initial_weights(layout, rng), critic.initial_weights(layout, rng)
-        return cls(optimisers.slots(untrained[0]), optimisers.slots(untrained[1]), bins)
+    def initial(cls, padding: Padding, bins: Weights, mixing: np.ndarray, rng: np.random.Generator) -> "State":
+        layout = padding.layout
+        untrained = generator.initial_weights(layout, mixing, rng), critic.initial_weights(layout, rng)
+        slots = [optimisers.slots(padding.pad(weights)) for weights in untrained]
+        return cls(slots[0], slots[1], padding.pad(bins | layout.constants))
 
     def averaged_weights(self) -> Weights:
-        """The generator as NumPy arrays, ready to draw."""
-        return {name: np.asarray(slot.average) for name, slot in self.generator.items()} | {
-            name: np.asarray(array) for name, array in self.bins.items()
-        }
+        """The generator's trained weights, as NumPy arrays."""
+        return {name: np.asarray(slot.average) for name, slot in self.generator.items()}
 
 
 @lru_cache(8)
 def driver(layout: Layout, score_weight: float, adversarial: bool) -> Driver:
-    """The compiled loop for a layout, shared by all members and by later fits. Its losses are (score, distance)."""
+    """The compiled loop for a padded layout, shared by all members and later fits. Its losses are (score, distance)."""
 
     def step(state: State, batch: Batch) -> tuple[State, Tensor]:
         generator_weights = {name: slot.weight for name, slot in state.generator.items()}
         critic_weights = {name: slot.weight for name, slot in state.critic.items()}
         with tf.GradientTape(persistent=True) as tape:
             tape.watch([generator_weights, critic_weights])
-            answers = scoring.score(_TENSORFLOW, layout, generator_weights | state.bins, batch)
+            answers = scoring.score(_TENSORFLOW, layout, generator_weights | state.fixed, batch)
             score, distance = tf.reduce_mean(answers.scores * batch["weight"]), tf.zeros(())
             if adversarial:
                 distance, penalty = critic.judge(layout, critic_weights, batch, answers)

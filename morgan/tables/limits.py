@@ -3,7 +3,7 @@
 from numbers import Integral
 
 ROWS = 1_000_000
-COLUMNS = 200
+COLUMNS = 4_096
 CATEGORIES = 200
 DRAWN_CELLS = 200_000_000
 

@@ -9,7 +9,7 @@ import methods
 import store
 from tasks import Task
 
-import morgan.masked.ensemble  # noqa: F401
+import morgan.masked.workshop  # noqa: F401
 
 
 @click.command(help=__doc__)
