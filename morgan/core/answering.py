@@ -16,6 +16,8 @@ Reduce = Callable[[Encoded, list[np.ndarray]], list[np.ndarray]]
 Summary = Callable[[np.ndarray], np.ndarray]
 
 _BLOCK_CELLS, _MOST_BLOCK_ROWS = 2**19, 4096  # Blocks of this size stay in the processor's cache.
+# With more columns than this no row is drawn again, and blocks are larger, since each column costs a few calls in each.
+_MANY_COLUMNS, _DRAWS_IN_A_WIDE_BLOCK = 200, 4096
 _WORKING_COLUMNS = 8  # What a draw costs in memory before its first column, counted in columns.
 _BLOCKS_FOR_THREADS = 8
 _MOST_CELLS_IN_A_ROW = 2**18  # Among many columns some mean is always fragile, and every row would be slow.
@@ -46,6 +48,7 @@ class Answerer:
 
         If the summary `has_mean`, rows whose mean rests on a few rare draws are drawn again in greater number.
         """
+        has_mean = has_mean and len(self.wanted) <= _MANY_COLUMNS
 
         def reduce(block: Encoded, columns: list[np.ndarray]) -> list[np.ndarray]:
             combined = combine(block, columns)
@@ -76,7 +79,9 @@ class Answerer:
             decoded = self.schema.decode(draws, drawn, block)
             return reduce(block, [decoded[position] for position in self.wanted]), int(np.isnan(draws[:1]).sum())
 
-        size = int(np.clip(_BLOCK_CELLS // (n_samples * (_WORKING_COLUMNS + len(drawn))), 1, _MOST_BLOCK_ROWS))
+        n_draws = _BLOCK_CELLS // (_WORKING_COLUMNS + len(drawn))
+        n_draws = _DRAWS_IN_A_WIDE_BLOCK if len(drawn) > _MANY_COLUMNS else n_draws
+        size = int(np.clip(n_draws // n_samples, 1, _MOST_BLOCK_ROWS))
         first, *rest = (
             (query[start : start + size], noise.Even() if rng is None else noise.Fresh(rng))
             for start in range(0, max(len(query), 1), size)

@@ -18,6 +18,7 @@ _LEAST_COVERAGE = 0.8  # Members that overfit badly share their errors, so each 
 _MOST_STRETCH = 6
 # Narrowing rests on an estimate, so it is done only where it is clearly needed.
 _CLEARLY_TOO_WIDE, _MOST_NARROWING, _FEWEST_TO_NARROW = 0.85, 0.15, 100
+_SHARE_OF_EXCESS = 0.75  # That is removed, on a logarithmic scale. Too narrow is the worse fault.
 _LEAST_SHARED_ERROR = 0.4  # Of a member's squared error, however much the members disagree.
 FEWEST_CELLS = 10  # With fewer held-out cells than this, a column is left alone.
 _N_QUESTIONS = 300  # For each member.
@@ -118,11 +119,7 @@ def _narrowing(
             own = pool[index][:, asked]
             reach = np.abs(np.quantile(own, [0.05, 0.95], axis=0, method="hazen") - own.mean(0))
             factors[index] = np.quantile(shared * np.abs(miss) / (np.where(miss < 0, *reach) + 1e-6), _LEVEL)
-    import os
-
-    if os.environ.get("DBG"):
-        print("  narrowing", factors.round(2)[:6])
-    return np.where(factors < _CLEARLY_TOO_WIDE, np.maximum(factors, _MOST_NARROWING), 1)
+    return np.where(factors < _CLEARLY_TOO_WIDE, np.maximum(factors, _MOST_NARROWING) ** _SHARE_OF_EXCESS, 1)
 
 
 def at_share(factors: np.ndarray, share: np.ndarray) -> np.ndarray:

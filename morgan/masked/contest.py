@@ -1,4 +1,4 @@
-"""Let held-out rows settle how a role uses the patches: their smoothing, their stretch, and their share of the draws."""
+"""Let held-out rows settle how a role uses the patches: their smoothing, stretch and share of the draws."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -24,7 +24,7 @@ _DRAWS_FOR_A_SCORE = 12
 _COVERAGES = (0.87, 0.915)
 _STRETCHES = (0.4, 3.0)
 # The patches' score over one generator's, below which they make half of the draws, and below which they make all.
-_HALF_BELOW, _ALL_BELOW = 0.97, 0.75
+_HALF_BELOW, _ALL_BELOW = 0.97, 0.9
 
 
 @dataclass
@@ -68,10 +68,6 @@ def hold(schema: Schema, folds: list[Fold], is_main: bool, rng: np.random.Genera
         best, smoothing = min((best, smoothing), (score, trial))
     generators = [fold.generator for fold in folds if fold.generator]
     ratio = np.exp(best - judge.log_score(generators)) if generators else 0
-    import os
-
-    if os.environ.get("DBG"):
-        print("  contest", is_main, smoothing, round(ratio, 3))
     share = 1.0 if ratio < _ALL_BELOW else 0.5 if ratio < _HALF_BELOW else 0.0
     return Verdict(smoothing, judge.stretch(patchworks(smoothing)) if share else np.ones((2, 1)), share)
 

@@ -30,10 +30,12 @@ _NEAR = 0.05  # Within this distance a smooth response can hardly stray, so the 
 _LOST = 30  # At this distance the trend is as likely lost as kept: most draws are widened, and in proportion.
 _REACH_PER_NOISE = 1.5  # The further out a row is, the further a trend may carry its draws past the training range.
 _PAST_A_LIMIT = 0.75  # A draw goes no further past a hard limit, so that noise can bring it back.
-_MOST_ROWS, _MOST_ANCHORS = 2000, 300
+_MOST_ROWS = 2000
+_ANCHOR_COUNTS, _ANCHOR_CELLS = (40, 300), 60_000  # A wide table gets fewer, to keep its model small.
 _ANCHOR_BLUR = 0.02
 _NOISE_RANK = 16
 _SHUFFLED_CELLS = 20_000  # Rows times columns, with which importance is measured.
+_MOST_SHUFFLES = 128  # More inputs than this are shuffled in runs of neighbours, such as a spectrum's bands.
 
 
 @dataclass
@@ -129,14 +131,17 @@ def importance(
     draw: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, inputs: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Weights (columns,) for the `inputs`: how much shuffling each moves the answers that `draw` gives for `rows`."""
+    runs = np.array_split(inputs, min(len(inputs), _MOST_SHUFFLES))
     rows = rows[: np.clip(_SHUFFLED_CELLS // len(inputs), 8, 200)]
     unshuffled, moves = draw(rows), np.zeros(rows.shape[1])
-    for block in np.array_split(inputs, 1 + len(inputs) * rows.size // 2**20):
+    at_once = max(2**20 // rows.size, 1)
+    for block in (runs[start : start + at_once] for start in range(0, len(runs), at_once)):
         copies = np.tile(rows, (len(block), 1, 1))
-        for copy, position in zip(copies, block, strict=True):
-            copy[:, position] = rng.permutation(copy[:, position])
+        for copy, run in zip(copies, block, strict=True):
+            copy[:, run] = rng.permutation(copy[:, run])
         answers = draw(copies.reshape(-1, rows.shape[1])).reshape(*unshuffled.shape[:2], len(block), len(rows))
-        moves[block] = np.square(answers - unshuffled[:, :, None]).mean((0, 1, 3)) + 1e-12
+        for run, move in zip(block, np.square(answers - unshuffled[:, :, None]).mean((0, 1, 3)), strict=True):
+            moves[run] = move / len(run) + 1e-12
     moves[inputs] = (1 - _EVEN_SHARE) * moves[inputs] / moves.sum() + _EVEN_SHARE / len(inputs)
     return moves
 
@@ -159,7 +164,7 @@ def _squared_distances(features: np.ndarray, weights: np.ndarray, anchors: np.nd
 
 def _neighbourhoods(points: np.ndarray) -> list[list[int]]:
     """Small groups of neighbouring `points`, from Ward's tree, which never joins two sides of a gap before it must."""
-    smallest = max(FEWEST_ROWS, len(points) // _MOST_ANCHORS)
+    smallest = max(FEWEST_ROWS, len(points) // np.clip(_ANCHOR_CELLS // points.shape[1], *_ANCHOR_COUNTS))
     waiting, groups = [hierarchy.to_tree(hierarchy.ward(points))] if len(points) > 1 else [], []
     while waiting:
         node = waiting.pop()

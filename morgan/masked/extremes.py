@@ -28,6 +28,7 @@ _ABSURD = 300  # A lone value this many times the column's range beyond it is ta
 _LONE_CHANCE = 0.8  # That a lone value is seen again at its own setting.
 _LONE_ROWS = 30  # In tables with more rows than this, errors outnumber discoveries, and the surroundings shrink.
 _SCATTER = 0.04  # Of drawn values, as a share of how far out they are.
+_MOST_COLUMNS = 200  # That get rules, from the last. Each rule is as wide as the table.
 _N_QUANTILES = 16
 _N_GRIDS = 8
 
@@ -86,9 +87,8 @@ class Extremes:
 def fit(schema: Schema, table: Encoded, matrix: np.ndarray) -> Extremes | None:
     """The rules for a training table. Cells of `matrix` that a rule alone should account for are blanked in it."""
     rules, measured = [], table.matrix.copy()
-    for position, column in schema.numbers.items():
-        if not column.bulk:
-            continue
+    fenced = [(position, column) for position, column in schema.numbers.items() if column.bulk]
+    for position, column in fenced[-_MOST_COLUMNS:]:
         values, bulk = column.encode(ranges.exact(table.limits[position])), column.encode(np.array(column.bulk))
         is_output = position in schema.outputs
         others = schema.inputs if is_output else np.delete(np.arange(len(schema.columns)), position)

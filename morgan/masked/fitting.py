@@ -110,13 +110,16 @@ class _Rows:
 
     def ensemble(self, role: str, folds: np.ndarray, committee: Committee | None, rng: np.random.Generator) -> Ensemble:
         """The winners of a contest between a role's generators and the patches, on its `folds` (rows,)."""
+        is_main = roles.answers_main_question(self.schema, role)
+        if is_main and not codes.is_wide(self.schema.sizes):
+            return Ensemble(committee, None)  # Generators that train on one narrow question are not beaten on it.
         rivals = {fold: committee.only(number).draw for number, fold in enumerate(committee.folds)} if committee else {}
         entries: list[contest.Fold] = []
         for fold in rivals or np.unique(folds[folds >= 0]):
             if sum(len(entry.measured) for entry in entries) < contest.ENOUGH_ROWS and (held := folds == fold).any():
                 tiled = self._tile(~held, _TILINGS_IN_A_CONTEST, rng)
                 entries.append(contest.Fold(self.measured[held], self.filled[held], *tiled, rivals.get(fold)))
-        verdict = contest.hold(self.schema, entries, roles.answers_main_question(self.schema, role), rng)
+        verdict = contest.hold(self.schema, entries, is_main, rng)
         if not verdict.share:
             return Ensemble(committee, None)
         tiled = self._tile(np.ones(len(folds), bool), _TILINGS, rng)

@@ -17,6 +17,7 @@ RATE = 0.02
 BETAS = (0.9, 0.99)
 CRITIC_RATE = 0.005
 CRITIC_BETAS = (0.5, 0.99)  # Little momentum, because its target keeps moving.
+_CRITIC_EVERY = 5  # Steps. Its turn takes as long as all the rest of a step, and counts for as many as it skips.
 PENALTY = 1.0  # The λ of the paper's equation 5.
 _AVERAGING = 0.99  # The kept weights are a mean over about the last hundred steps.
 _EARLY_WARM_UP = 20  # Steps. The gates and the mixing are too few to memorise rows, so they need wait no longer.
@@ -103,7 +104,8 @@ class Recipe:
         return Layout(sizes, n_undrawn, width=capacity.width, heads=8 if n_numbers <= _FEW_NUMBERS else 4, bins=bins)
 
     def padding(self, layout: Layout) -> Padding:
-        n_labels = _standard_size(layout.n_labels) if self.n_rows < _SMALL_BELOW else layout.n_labels
+        is_padded = layout.n_labels and self.n_rows < _SMALL_BELOW
+        n_labels = _standard_size(layout.n_labels) if is_padded else layout.n_labels
         return Padding.to(layout, self._padded_numbers(layout.n_numbers), n_labels)
 
     def batch_size(self, layout: Layout) -> int:
@@ -138,6 +140,7 @@ class Recipe:
         decaying = RATE * np.maximum(1 - (steps - 1) / n_steps, 0)
         rate = decaying * np.minimum(steps / self.warm_up, 1)
         early_rate = decaying * np.minimum(steps / _EARLY_WARM_UP, 1)
+        every = _CRITIC_EVERY if self.score_weight else 1  # As the only teacher, it must speak at every step.
         return {
             "step": steps,
             "rate": rate,
@@ -146,6 +149,8 @@ class Recipe:
             "bin_rate": sharpness * rate,
             # The critic gains its say as the generator slows down, when it can keep up.
             "critic_weight": self.critic_weight * steps / n_steps,
+            "critic_turn": steps // every * (steps % every == 0),  # Counted from 1, with 0 between turns.
+            "critic_share": np.full(len(steps), every),
             "averaging": np.minimum(_AVERAGING, steps / (steps + 8)),  # A short memory at first.
         }
 

@@ -1,6 +1,6 @@
 """One training step: the generator against the scoring rule and the critic, and the critic against the generator."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -52,24 +52,42 @@ def driver(layout: Layout, score_weight: float, adversarial: bool) -> Driver:
     """The compiled loop for a padded layout, shared by all members and later fits. Its losses are (score, distance)."""
 
     def step(state: State, batch: Batch) -> tuple[State, Tensor]:
-        generator_weights = {name: slot.weight for name, slot in state.generator.items()}
-        critic_weights = {name: slot.weight for name, slot in state.critic.items()}
-        with tf.GradientTape(persistent=True) as tape:
-            tape.watch([generator_weights, critic_weights])
-            answers = scoring.score(_TENSORFLOW, layout, generator_weights | state.fixed, batch)
-            score, distance = tf.reduce_mean(answers.scores * batch["weight"]), tf.zeros(())
+        weights = {name: slot.weight for name, slot in state.generator.items()}
+        with tf.GradientTape() as tape:
+            tape.watch(weights)
+            answers = scoring.score(_TENSORFLOW, layout, weights | state.fixed, batch)
+            score = tf.reduce_mean(answers.scores * batch["weight"])
+            verdict = _Verdict(state.critic, tf.zeros(()), tf.zeros_like(answers.draws))
             if adversarial:
-                distance, penalty = critic.judge(layout, critic_weights, batch, answers)
-                critic_loss = recipe.PENALTY * penalty - distance
-            generator_loss = score_weight * score + batch["critic_weight"] * distance
-        gradients = tape.gradient(generator_loss, generator_weights, unconnected_gradients="zero")
-        state = state._replace(generator=_update_generator(layout, state.generator, gradients, batch))
-        if adversarial:
-            gradients = tape.gradient(critic_loss, critic_weights, unconnected_gradients="zero")
-            state = state._replace(critic=_update_critic(state.critic, gradients, batch))
-        return state, tf.stack([score, distance])
+                with tape.stop_recording():
+                    turn = partial(_critic_turn, layout, state.critic, batch, answers)
+                    verdict = tf.cond(batch["critic_turn"] > 0, turn, lambda idle=verdict: idle)
+            # By the chain rule, this term has the gradient of the critic's distance.
+            criticism = tf.reduce_sum(tf.stop_gradient(verdict.slopes) * answers.draws)
+            loss = score_weight * score + batch["critic_share"] * batch["critic_weight"] * criticism
+        gradients = tape.gradient(loss, weights, unconnected_gradients="zero")
+        state = State(_update_generator(layout, state.generator, gradients, batch), verdict.critic, state.fixed)
+        return state, tf.stack([score, batch["critic_share"] * verdict.distance])
 
     return Driver(step)
+
+
+class _Verdict(NamedTuple):
+    critic: dict[str, Slot]  # After its update.
+    distance: Tensor  # Its estimate of the Wasserstein distance,
+    slopes: Tensor  # and the gradient of that for each drawn number.
+
+
+def _critic_turn(layout: Layout, slots: dict[str, Slot], batch: Batch, answers: scoring.Scored) -> _Verdict:
+    weights = {name: slot.weight for name, slot in slots.items()}
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch([weights, answers.draws])
+        distance, penalty = critic.judge(layout, weights, batch, answers)
+        loss = recipe.PENALTY * penalty - distance
+    gradients = tape.gradient(loss, weights, unconnected_gradients="zero")
+    settings = {"step": batch["critic_turn"], "rate": recipe.CRITIC_RATE, "betas": recipe.CRITIC_BETAS}
+    updated = {name: optimisers.update(slot, gradients[name], **settings) for name, slot in slots.items()}
+    return _Verdict(updated, distance, tape.gradient(distance, answers.draws))
 
 
 def _update_generator(layout: Layout, slots: dict[str, Slot], gradients: Weights, batch: Batch) -> dict[str, Slot]:
@@ -87,8 +105,3 @@ def _update_generator(layout: Layout, slots: dict[str, Slot], gradients: Weights
             muon=rule.muon,
         )
     return updated
-
-
-def _update_critic(slots: dict[str, Slot], gradients: Weights, batch: Batch) -> dict[str, Slot]:
-    settings = {"step": batch["step"], "rate": recipe.CRITIC_RATE, "betas": recipe.CRITIC_BETAS}
-    return {name: optimisers.update(slot, gradients[name], **settings) for name, slot in slots.items()}

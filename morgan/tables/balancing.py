@@ -18,8 +18,9 @@ def balance(
         limits: (2, columns, draws). Equal limits mark a known cell, which never moves.
     """
     equations = np.zeros((len(relations), len(columns)))
+    places = {position: index for index, position in enumerate(columns)}
     for equation, relation in zip(equations, relations, strict=True):
-        equation[[list(columns).index(position) for position in relation.columns]] = relation.coefficients
+        equation[[places[position] for position in relation.columns]] = relation.coefficients
     values, limits = np.clip(values, *limits), limits.copy()
     totals, slack = (np.array([[getattr(each, name)] for each in relations]) for name in ("total", "slack"))
     # A cell that the others decide is only as exact as the table's own rounding.

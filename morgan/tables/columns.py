@@ -50,8 +50,8 @@ class Number:
     dtype: str | None = None
 
     @classmethod
-    def fit(cls, cells: pd.Series, name: Name, *, linear: bool) -> "Number":
-        """Learn the mapping. A `linear` column is standardised and nothing more."""
+    def fit(cls, cells: pd.Series, name: Name, *, linear: bool, fenced: bool = True) -> "Number":
+        """Learn the mapping. A `linear` column is only standardised. One that is not `fenced` has no extremes."""
         ends = ranges.limits(cells)
         ends = ends[:, np.isfinite(ends).any(0)]
         values = np.sort(censored.stand_ins(*ends))
@@ -62,7 +62,7 @@ class Number:
             return cls(name, Scale(low, abs(low) or 1.0), low, high, floor=low, ceiling=low)
         if linear:
             return cls(name, Scale(float(values.mean()), float(values.std())), low, high)
-        usual = scales.bulk(values)
+        usual = scales.bulk(values) if fenced else values
         column = cls(name, Scale.fit(usual if np.ptp(usual) else values), low, high)
         column.dtype = str(cells.dtype) if cells.dtype.kind in "iu" else None
         if len(usual) < len(values):

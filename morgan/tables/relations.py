@@ -9,6 +9,8 @@ _MOST_ROWS = 2000  # That are searched. What is found must then hold for every r
 _SPARE_ROWS = 5  # Beyond its own coefficients, so that a relation is not a coincidence.
 _LOOSEST_SUM, _LOOSEST_OTHER = 0.08, 0.01  # The scatter that rounding may explain, as a share of a column's spread.
 _MOST_RELATIONS = 20  # More mean a smooth field, whose columns the model relates by itself.
+# A wide table's settings lie at its ends. Only so many columns there are searched, with the sums that start among them.
+_COLUMNS_AT_AN_END = 100
 _MOST_DECIMALS = 9
 _PRECISION = 3e-7  # Of numbers that have passed through single precision.
 
@@ -75,11 +77,17 @@ def _rounding(sample: np.ndarray) -> np.ndarray:
     return halves + _PRECISION * np.abs(values).max(0)
 
 
+def _near_an_end(n_columns: int) -> np.ndarray:
+    return np.minimum(np.arange(n_columns), np.arange(n_columns)[::-1]) < _COLUMNS_AT_AN_END
+
+
 def _constant_sums(sample: np.ndarray, rounding: np.ndarray) -> list[np.ndarray]:
     """Coefficients (columns,) for runs of neighbouring columns whose sum is constant. These need few rows to show."""
     guesses, n_columns, start = [], sample.shape[1], 0
     sample = sample[np.argsort(np.isnan(sample).sum(1), stable=True)[:100]]
+    starts = np.flatnonzero(_near_an_end(n_columns))
     while start < n_columns - 1:
+        start = starts[np.searchsorted(starts, start)]
         sums = np.cumsum(sample[:, start:], axis=1)
         scatter = np.fmax.reduce(sums) - np.fmin.reduce(sums)
         widest = np.maximum.accumulate(np.fmax.reduce(sample[:, start:]) - np.fmin.reduce(sample[:, start:]))
@@ -94,7 +102,7 @@ def _constant_sums(sample: np.ndarray, rounding: np.ndarray) -> list[np.ndarray]
 
 def _try_dependent_columns(sample: np.ndarray, holds: Callable[[np.ndarray], bool]) -> None:
     """Give `holds` coefficients (columns,) for each column that earlier ones all but determine, by Gram-Schmidt."""
-    usable = np.ones(sample.shape[1], bool)
+    usable = _near_an_end(sample.shape[1])
     while np.sum(whole := ~np.isnan(sample[:, usable]).any(1)) < usable.sum() + _SPARE_ROWS and not whole.all():
         usable[np.argmax(np.isnan(sample).sum(0) * usable)] = False  # Give up the column with the most blanks.
     rows = np.unique(sample[whole][:, usable], axis=0)

@@ -18,6 +18,9 @@ from morgan.tables.frames import as_frame
 from morgan.tables.relations import Relation
 from morgan.tables.scales import Scale
 
+_A_FIELD = 200  # More columns than this are taken to be a spectrum, an image or a field.
+_COLUMNS_IN_A_PEAK = 3
+
 
 def _near(name: Name, names: Iterable[Name], cutoff: float) -> str:
     known = {str(other).lower(): other for other in names}
@@ -38,6 +41,24 @@ def _join(X: Any, y: Any) -> tuple[pd.DataFrame, list[Hashable]]:
     outputs = outputs.rename(columns=lambda name: f"y{name}" if isinstance(name, int) and name in inputs else name)
     table = as_frame(pd.concat([inputs, as_frame(outputs).set_axis(inputs.index)], axis=1))
     return table, [*frames.given_names(X), *frames.given_names(outputs)]
+
+
+def _with_shared_extremes(columns: list[Number | Category], table: pd.DataFrame) -> list[Number | Category]:
+    """The columns, with extremes taken as ordinary values where several rows have them in several columns at once.
+
+    Those are a rare peak in a spectrum. A spike has only one column, and a failed scan only one row.
+    """
+    beyond = {
+        position: np.abs(column.values(table[column.name]) - np.mean(column.bulk)) > np.ptp(column.bulk) / 2 + 1e-12
+        for position, column in enumerate(columns)
+        if isinstance(column, Number) and column.bulk
+    }
+    is_shared = sum(beyond.values(), np.zeros(len(table))) >= _COLUMNS_IN_A_PEAK
+    peaks = {position for position, rows in beyond.items() if np.sum(rows & is_shared) > 1}
+    return [
+        Number.fit(table[column.name], column.name, linear=False, fenced=False) if position in peaks else column
+        for position, column in enumerate(columns)
+    ]
 
 
 @dataclass
@@ -97,6 +118,8 @@ class Schema:
                 warnings.warn(f"Column {name!r} was left out: its cells are {kind}.", stacklevel=3)
         if len(schema.columns) == schema.n_outputs:
             raise ValueError(f"There is no input to learn from: {list(table)} are all outputs or left out.")
+        if len(schema.columns) > _A_FIELD:
+            schema.columns = _with_shared_extremes(schema.columns, table)
         for name, bound in (bounds or {}).items():
             column = schema.columns[schema.position(name, "bounds")]
             if not isinstance(column, Number):

@@ -40,7 +40,7 @@ X = table.drop(columns="y")
 if os.path.exists("model"):
     model, holes = morgan.load("model"), table.mask(np.random.default_rng(0).random(table.shape) < 0.2)
 else:
-    import morgan.masked.ensemble
+    import morgan.masked.workshop
 start = time.perf_counter()
 {}
 print(time.perf_counter() - start)
