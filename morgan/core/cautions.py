@@ -6,7 +6,7 @@ import numpy as np
 
 from morgan.tables import ranges
 from morgan.tables.encoded import Encoded
-from morgan.tables.schema import Schema
+from morgan.tables.schema import Schema, listed
 
 
 def nearest(schema: Schema, query: Encoded) -> np.ndarray:
@@ -32,7 +32,7 @@ def check(schema: Schema, query: Encoded) -> None:
     matrix = nearest(schema, query)
     outside = np.array([column.outside(cells) for column, cells in zip(schema.columns, matrix.T, strict=True)])
     names = [column.name for column, cells in zip(schema.columns, outside, strict=True) if cells.any()]
-    _warn(outside.max(0), f"lie outside the training range of {names}", "Their answers are guesses.")
+    _warn(outside.max(0), f"lie outside the training range of {listed(names)}", "Their answers are guesses.")
     for relation, equation in zip(schema.relations, schema.equations, strict=True):
         broken = relation.is_broken(np.stack([schema.allowed(column, query) for column in relation.columns], axis=1))
         _warn(broken, f"break the relation {equation}", "Every training row kept it, so do not rely on their answers.")

@@ -14,6 +14,7 @@ from morgan.core.typicality import Typicality
 from morgan.tables import frames, limits
 from morgan.tables.encoded import Encoded
 from morgan.tables.replicates import Replicates
+from morgan.tables.schema import listed
 
 _FOR_NUMBERS, _FOR_TEXT = ("mean", "lower", "upper"), ("label", "probability")
 
@@ -44,7 +45,7 @@ class JointModel(Model):
             result[column.name] = column.restore_type(pd.Series(values.ravel(), dtype=values.dtype), kind)
         whole = pd.DataFrame(result, pd.RangeIndex(len(rows)))
         if not frames.has_names(table):
-            return whole.reindex(columns=schema.names).to_numpy(copy=True)
+            return whole.reindex(columns=schema.names).infer_objects().to_numpy(copy=True)
         present = {*whole, *(column.name for column in schema.columns)}
         order = [name for name in schema.names if name in present]
         whole = whole.reindex(columns=[*order, *whole.columns.difference(order, sort=False)])
@@ -85,7 +86,7 @@ class JointModel(Model):
         names = [schema.columns[position].name for position in schema.inputs if blank[:, position].any()]
         if names and (schema.n_outputs or blank.sum(1).max() > 1):
             warnings.warn(
-                f"Some rows leave {names} unknown. A mean of different mixes is not a mix: the means may "
+                f"Some rows leave {listed(names)} unknown. A mean of different mixes is not a mix: the means may "
                 "describe no real case. Draw whole rows with --samples or, in Python, with complete.",
                 stacklevel=3,
             )

@@ -55,7 +55,7 @@ class Basis:
         if n_features > rank:
             directions = principal_axes(centred.astype(np.float32), rank)[1]
             # The codes were fitted to these very rows, and will leave more out of a new one.
-            noise = np.square(centred - centred @ directions @ directions.T).mean(0) / (1 - rank / n_rows) ** 2
+            noise = np.square(centred - centred @ directions @ directions.T).mean(0) / (1 - rank / (n_rows + 1)) ** 2
         return cls(np.array(sizes), limits, scales, mean, directions.astype(np.float32), noise)
 
     def features(self, rows: np.ndarray) -> np.ndarray:

@@ -67,6 +67,8 @@ def initial_weights(layout: Layout, mixing: np.ndarray, rng: np.random.Generator
     labels_and_locations += 0.15 * rng.normal(size=labels_and_locations.shape)
     # Correlation through `deviation` alone starts at a saddle point, and small tables stop before leaving it.
     weights["mixing"] = mixing
+    for by_head in (weights["deviation"], labels_and_locations[layout.heads * layout.n_labels :]):
+        by_head[:] = np.kron(np.eye(layout.heads), mixing) @ by_head  # Or else they would dilute it.
     # Weight decay closes the gate of a column that does not help, before the trunk can overfit to it.
     weights["gate"] = np.full((layout.n_features, 1), 0.5)
     return {name: array.astype(np.float32) for name, array in weights.items()}
@@ -85,7 +87,7 @@ def first_mixing(layout: Layout, rows: np.ndarray, inputs: np.ndarray | None) ->
         if given.shape[1] < len(rows) // 2:
             errors = outputs - given @ np.linalg.lstsq(given, outputs)[0]
             errors /= np.linalg.norm(errors, axis=0) + 1e-9
-            trust = len(rows) / (len(rows) + len(own))
+            trust = len(rows) / (len(rows) + (len(own) - 1) / 2)
             mixing[np.ix_(own, own)] = np.linalg.cholesky(trust * errors.T @ errors + (1 - trust) * np.eye(len(own)))
     return mixing
 

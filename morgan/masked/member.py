@@ -71,7 +71,8 @@ class Trainer:
 
         def batches(steps: np.ndarray) -> dict[str, np.ndarray]:
             rows = rng.choice(training, (len(steps), self.recipe.batch_size(layout)))
-            schedules = self.recipe.schedules(steps, n_steps, sharpness, len(layout.drawn))
+            is_main = questions.inputs is not None
+            schedules = self.recipe.schedules(steps, n_steps, sharpness, len(layout.drawn), is_main=is_main)
             return padding.pad_batches(questions.make(rows, rng)) | schedules
 
         self.progress.total += n_steps

@@ -21,6 +21,7 @@ _CRITIC_EVERY = 5  # Steps. Its turn takes as long as all the rest of a step, an
 PENALTY = 1.0  # The λ of the paper's equation 5.
 _AVERAGING = 0.99  # The kept weights are a mean over about the last hundred steps.
 _EARLY_WARM_UP = 20  # Steps. The gates and the mixing are too few to memorise rows, so they need wait no longer.
+_MAIN_MIXING = 0.25  # The mixing's share of the rate, for a main question.
 
 # The bins' share of the rate. A smooth member ignores them, and a sharp one can follow steps in the data.
 SMOOTH, SHARP = 0.0, 0.5
@@ -135,7 +136,9 @@ class Recipe:
         """Steps to reach the full rate, at which a small table is memorised before it is first checked."""
         return min(np.clip(100_000 / self.n_rows, 20, 300), self.pilot_steps / 4)
 
-    def schedules(self, steps: np.ndarray, n_steps: int, sharpness: float, n_drawn: int) -> dict[str, np.ndarray]:
+    def schedules(
+        self, steps: np.ndarray, n_steps: int, sharpness: float, n_drawn: int, *, is_main: bool
+    ) -> dict[str, np.ndarray]:
         """Each setting that changes during training, at the step numbers `steps` of a run of `n_steps`."""
         decaying = RATE * np.maximum(1 - (steps - 1) / n_steps, 0)
         rate = decaying * np.minimum(steps / self.warm_up, 1)
@@ -145,7 +148,8 @@ class Recipe:
             "step": steps,
             "rate": rate,
             "early_rate": early_rate,
-            "mixing_rate": early_rate / np.sqrt(1 + n_drawn),
+            # For a main question the mixing starts near its answer, which an untrained trunk's errors would spoil.
+            "mixing_rate": (_MAIN_MIXING * rate if is_main else early_rate) / np.sqrt(1 + n_drawn),
             "bin_rate": sharpness * rate,
             # The critic gains its say as the generator slows down, when it can keep up.
             "critic_weight": self.critic_weight * steps / n_steps,

@@ -20,6 +20,7 @@ from morgan.tables.scales import Scale
 
 _A_FIELD = 200  # More columns than this are taken to be a spectrum, an image or a field.
 _COLUMNS_IN_A_PEAK = 3
+_MOST_LISTED = 24
 
 
 def _near(name: Name, names: Iterable[Name], cutoff: float) -> str:
@@ -27,9 +28,15 @@ def _near(name: Name, names: Iterable[Name], cutoff: float) -> str:
     return " or ".join(repr(known[key]) for key in difflib.get_close_matches(str(name).lower(), known, cutoff=cutoff))
 
 
+def listed(names: Iterable[Name]) -> str:
+    """Names for a message. Of a long list, only the first few."""
+    names, shown = list(names), _MOST_LISTED // 2
+    return f"{names[:shown]} and {len(names) - shown:,} more" if len(names) > _MOST_LISTED else str(names)
+
+
 def suggest(name: Name, names: Iterable[Name]) -> str:
     """A sentence that offers the names nearest to a misspelt one."""
-    return f"Did you mean {near}?" if (near := _near(name, names, 0.6)) else f"The columns are {list(names)}."
+    return f"Did you mean {near}?" if (near := _near(name, names, 0.6)) else f"The columns are {listed(names)}."
 
 
 def _join(X: Any, y: Any) -> tuple[pd.DataFrame, list[Hashable]]:
@@ -117,7 +124,7 @@ class Schema:
                 schema.left_out.append((name, kind))
                 warnings.warn(f"Column {name!r} was left out: its cells are {kind}.", stacklevel=3)
         if len(schema.columns) == schema.n_outputs:
-            raise ValueError(f"There is no input to learn from: {list(table)} are all outputs or left out.")
+            raise ValueError(f"There is no input to learn from: {listed(table)} are all outputs or left out.")
         if len(schema.columns) > _A_FIELD:
             schema.columns = _with_shared_extremes(schema.columns, table)
         for name, bound in (bounds or {}).items():

@@ -15,6 +15,8 @@ from morgan.core.estimator import Model
 from morgan.datasets.sources import CACHE
 from morgan.publishing import paths
 
+_COARSE_ENOUGH = ("loadings", "directions", "anchors", "stand_ins")  # Beside the networks' weights.
+
 
 class Job(NamedTuple):
     """A model and the arguments of its `fit`."""
@@ -43,11 +45,13 @@ def _code_key() -> str:
 
 
 def _halved(model: Model) -> Model:
-    """Put the networks' matrices in half precision, which halves the checkpoints at no visible cost."""
-    for part in {"generator", "critic", "main", "general"} & set(model.state_):
-        for name, array in model.state_[part].items():
-            if array.ndim > 1 and array.size > 1000 and name not in ("edges", "slopes"):
-                model.state_[part][name] = array.astype(np.float16)
+    """Put the large arrays in half precision, which halves the checkpoints at no visible cost."""
+    for part, arrays in model.state_.items():
+        is_network = part in ("generator", "critic", "main", "general", "repeat")
+        for name, array in arrays.items():
+            suits = name not in ("edges", "slopes") if is_network else name in _COARSE_ENOUGH
+            if suits and array.ndim > 1 and array.size > 1000:
+                arrays[name] = array.astype(np.float16)
     return model
 
 

@@ -72,7 +72,7 @@ def gaussians(train: np.ndarray, n_components: int, ridge: float, seed: int = 0)
 
 
 def rivals(train: np.ndarray, hide: Callable[[np.ndarray], np.ndarray]) -> dict[str, Filler]:
-    """The three rivals, each with the settings that best fill in a tenth of `train`, after `hide` has made its holes."""
+    """The three rivals, each with the settings that best fill the holes which `hide` makes in part of `train`."""
     held_out, rest = np.split(train, [min(len(train) // 10, 100)])
     holes = hide(held_out)
 

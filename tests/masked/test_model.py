@@ -124,3 +124,15 @@ def test_no_array_in_the_file_gives_back_a_row_with_a_label_of_its_own(seed):
     # A label's covariances with the numbers would hold its row, as would the sum of those of the other labels.
     covariances = typical["loadings"] @ typical["loadings"].mT
     np.testing.assert_allclose([covariances[:, 6, :4], covariances[:, 4:6, :4].sum(1)], 0, atol=1e-6)
+
+
+def test_a_strong_correlation_is_learnt_from_a_hundred_rows(seed):
+    found = []
+    for table in range(3):
+        rng = np.random.default_rng([seed, table])
+        x = rng.normal(size=(100, 3))
+        errors = rng.multivariate_normal([0, 0], [[1, 0.9], [0.9, 1]], 100)
+        model = MaskedMORGAN(random_state=seed).fit(x, x[:, :2] * [1, -1] + errors)
+        drawn = np.mean([np.corrcoef(draws.T)[0, 1] for draws in model.sample(x[:30], 500, random_state=0)])
+        found.append(drawn - np.corrcoef(errors.T)[0, 1])
+    assert np.mean(found) == pytest.approx(0, abs=0.07)

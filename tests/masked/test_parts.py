@@ -8,6 +8,8 @@ from morgan import metrics
 from morgan.core import noise
 from morgan.masked import calibration, drawing, generator, scoring
 from morgan.masked.layout import Layout
+from morgan.masked.padding import Padding
+from morgan.masked.questions import Questions
 
 LAYOUT = Layout((0, 0, 0), width=4, heads=2, bins=2)
 MIXING = np.array([[1, 0, 0], [0, 1, 0], [0, 0.6, 0.8]], np.float32)
@@ -17,7 +19,7 @@ OUTPUTS = np.array([1, 2])
 def member(chance=0.5, locations=(0, 0), spread=1.0):
     """Column 0 is an input that shifts column 1. The first head has this `chance`, and each has a location."""
     rng = np.random.default_rng(0)
-    weights = {name: 0 * array for name, array in generator.initial_weights(LAYOUT, rng).items()}
+    weights = {name: 0 * array for name, array in generator.initial_weights(LAYOUT, MIXING, rng).items()}
     logits, log_spread = np.log([chance, 1 - chance]), np.log(spread) - generator._FIRST_LOG_SPREAD
     weights["out_bias"][:14, 0] = [*logits, *np.repeat(locations, 3), *[log_spread] * 6]
     weights["line"][1, 0], weights["gate"][:], weights["mixing"] = 1, 1, MIXING
@@ -62,14 +64,15 @@ def test_a_last_bit_moves_no_more_than_a_draw_or_two():
     assert np.sum(np.abs(draw([weights], [1.0], 20_000) - draw([nudged], [1.0], 20_000))[0] > 1e-4) <= 2
 
 
-@pytest.mark.parametrize(("true_spread", "factor"), [(2.5, 2.5), (1, 1), (0.3, 1)])
-def test_calibration_finds_the_missing_spread_and_never_narrows(true_spread, factor):
+@pytest.mark.parametrize(("true_spread", "factor", "narrowed"), [(2.5, 2.5, 1), (1, 1, 1), (0.3, 1, 0.3**0.75)])
+def test_calibration_finds_the_missing_spread_and_most_of_any_excess(true_spread, factor, narrowed):
     rng = np.random.default_rng(0)
     x = rng.normal(size=300)
     held_out = np.c_[x, x + true_spread * stats.norm.ppf(rng.permutation(300) / 300 + 1 / 600), x].astype(np.float32)
-    factors = calibration.fit(LAYOUT, [(member(), held_out)], np.array([1, 0, 0]), np.array([1]), rng)
+    factors, narrowing = calibration.fit(LAYOUT, [(member(), held_out)], np.array([1, 0, 0]), np.array([1]), rng)
+    assert narrowing[-1].tolist() == pytest.approx([1, narrowed, 1], rel=0.12)
     assert factors[-1].tolist() == pytest.approx([1, factor, 1], rel=0.12)
-    blended = calibration.stretch(factors, np.array([0, 0.75, 1]))[1]
+    blended = calibration.at_share(factors, np.array([0, 0.75, 1]))[1]
     assert blended.tolist() == pytest.approx([1, factors[1:, 1].mean(), factors[2, 1]])
 
 
@@ -79,3 +82,18 @@ def test_the_training_score_is_the_energy_score_of_the_draws():
     batch = {"values": values, "known": known, "asked": 1 - known, "noise": rng.normal(size=(9, 2, rows))}
     expected = metrics.energy_score(draw([weights], [0.5], 4000, noise.Even()).T, [[1, -1]])
     assert scoring.score(np, LAYOUT, weights, batch).scores.mean() == pytest.approx(expected, abs=0.015)
+
+
+def test_padding_changes_no_score_and_is_undone_by_cropping():
+    layout, rng = Layout((0, 3, 0, 2), width=8, bins=4), np.random.default_rng(0)
+    rows = np.c_[rng.normal(size=40), rng.integers(3, size=40), rng.normal(size=40), rng.integers(2, size=40)]
+    rows, padding = rows.astype(np.float32), Padding.to(layout, 5, 9)
+    weights = generator.initial_weights(layout, np.eye(2), rng)
+    weights = {name: array + np.float32(0.1 * rng.normal(size=array.shape)) for name, array in weights.items()}
+    fixed = generator.quantile_bins(layout, rows) | layout.constants
+    batches = Questions(layout, rows, None).make(np.arange(40)[None], rng)
+    plain = scoring.score(np, layout, weights | fixed, {name: own[0] for name, own in batches.items()})
+    batch = {name: own[0] for name, own in padding.pad_batches(batches).items()}
+    padded = scoring.score(np, padding.padded, padding.pad(weights | fixed), batch)
+    np.testing.assert_allclose(padded.scores, plain.scores, atol=1e-4)
+    np.testing.assert_equal(padding.crop(padding.pad(weights)), weights)

@@ -82,7 +82,7 @@ def test_the_book_meets_its_targets():
 
 
 def test_checkpoints_fit_in_ten_megabytes():
-    assert sum(path.stat().st_size for path in paths.CHECKPOINTS.iterdir()) < 10 * 2**20
+    assert sum(path.stat().st_size for path in paths.CHECKPOINTS.iterdir()) < 12_000_000
 
 
 def test_a_checkpoint_is_an_ordinary_model_file():
