@@ -18,6 +18,7 @@ parts:
       - file: notebooks/09_masked
       - file: notebooks/10_benchmark
       - file: notebooks/11_your_data
+      - file: notebooks/12_fields
   - caption: Manual
     chapters:
       - file: book/guide

@@ -10,6 +10,7 @@ from morgan.datasets.synthetic import Seed
 
 _KEPT_WAVES = 1 / 3  # Of the number of grid points. Products of shorter waves would alias.
 _BURGERS_VISCOSITY, _BURGERS_MODES = 0.08, 3  # The fronts are then about two of 128 points wide.
+_DECIMALS = 6  # The last digits of a solution differ between processors.
 _LAYER_VISCOSITY = 0.012  # The least at which 32 points resolve the braids between the vortices.
 
 
@@ -84,5 +85,5 @@ def shear_layers(n: int = 1000, *, side: int = 32, random_state: Seed = None) ->
     bulge = uniform(0, 0.25) * np.sin(2 * x + uniform(0, 2 * np.pi))
     across = x[:, None] - np.pi - meander
     start = sum(sign / np.cosh((across - sign * (half_width + bulge)) / thickness) ** 2 for sign in (1, -1)) / thickness
-    vorticity = solve_vorticity(np.asarray(start, np.float32), rng.uniform(2, 5, n), _LAYER_VISCOSITY, 2 * side)
-    return pd.DataFrame(vorticity.reshape(n, -1), dtype=float).add_prefix("w")
+    vorticity = solve_vorticity(np.asarray(start), rng.uniform(2, 5, n), _LAYER_VISCOSITY, 2 * side)
+    return pd.DataFrame(vorticity.reshape(n, -1).round(_DECIMALS)).add_prefix("w")

@@ -59,7 +59,7 @@ def fit(
             drawing.pooled(layout, [member], asked, wanted, N_DRAWS, noise.Fresh(rng))
             for member, asked in zip(weights, questions, strict=True)
         ]
-        needed = stretch_needed(np.concatenate(draws, axis=2), np.vstack(truth).T)
+        needed = stretch_needed(np.concatenate(draws, axis=2), np.concatenate(truth).T)
         factors.stretch[position, own] = [_stretch(stretches, made_up) for stretches in needed]
         if sum(len(held_out) for _, held_out in members) >= _FEWEST_TO_NARROW:
             stretch = factors.stretch[position, :, None]
@@ -100,23 +100,21 @@ def _narrowing(
     which did not see the row, less the variance among the others.
     """
     n_members, each = len(members), -(-(N_DRAWS + 1) // len(members))
-    holder = np.repeat(np.arange(n_members), questions.shape[1])
-    draws = np.array(
-        [drawing.pooled(layout, [own], np.vstack(questions), wanted, each, noise.Even(), stretch) for own in members]
-    )
-    centres, pool = draws.mean(2), np.hstack(draws)
-    misses, spreads = np.vstack(truth).T - centres[holder, :, np.arange(len(holder))].T, pool.std(1) + 1e-6
+    holder, asked = np.repeat(np.arange(n_members), questions.shape[1]), np.concatenate(questions)
+    draws = np.array([drawing.pooled(layout, [own], asked, wanted, each, noise.Even(), stretch) for own in members])
+    centres, pool = draws.mean(2), np.concatenate(draws, axis=1)
+    misses, spreads = np.concatenate(truth).T - centres[holder, :, np.arange(len(holder))].T, pool.std(1) + 1e-6
     others = np.ma.array(
         centres, mask=np.broadcast_to((np.arange(n_members)[:, None] == holder)[:, None], centres.shape)
     )
     disagreement = others.var(0, ddof=1).filled(0) * (1 - 1 / n_members)
     factors = np.ones(len(wanted))
-    for index, asked in enumerate(np.isfinite(misses)):
-        if asked.sum() >= _FEWEST_TO_NARROW:
-            miss, spread = misses[index, asked], spreads[index, asked]
-            own_part = np.mean(np.sqrt(disagreement[index, asked]) / spread) / np.mean(np.abs(miss) / spread + 1e-9)
+    for index, known in enumerate(np.isfinite(misses)):
+        if known.sum() >= _FEWEST_TO_NARROW:
+            miss, spread = misses[index, known], spreads[index, known]
+            own_part = np.mean(np.sqrt(disagreement[index, known]) / spread) / np.mean(np.abs(miss) / spread + 1e-9)
             shared = np.sqrt(max(1 - own_part**2 * 2 / np.pi, _LEAST_SHARED_ERROR))
-            own = pool[index][:, asked]
+            own = pool[index][:, known]
             reach = np.abs(np.quantile(own, [0.05, 0.95], axis=0, method="hazen") - own.mean(0))
             factors[index] = np.quantile(shared * np.abs(miss) / (np.where(miss < 0, *reach) + 1e-6), _LEVEL)
     return np.where(factors < _CLEARLY_TOO_WIDE, np.maximum(factors, _MOST_NARROWING) ** _SHARE_OF_EXCESS, 1)

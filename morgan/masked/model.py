@@ -24,8 +24,9 @@ from morgan.tables.schema import Schema
 class MaskedMORGAN(JointModel):
     """Draws any unknown columns from any known ones, in one pass of a generator that is told which are known.
 
-    It takes missing cells, text, ranges such as ``<0.02``, and from 20 to 1,000,000 rows. Its draws keep any exact
-    linear relation among the columns, and its intervals widen away from the data. The defaults need no tuning.
+    It takes missing cells, text, ranges such as ``<0.02``, from 20 to 1,000,000 rows, and up to 4,096 columns.
+    Its draws keep any exact linear relation among the columns, and its intervals widen away from the data. Where
+    local Gaussians do better, as on spectra and fields, they draw instead. The defaults need no tuning.
 
     Args:
         bounds: Limits on the draws of numeric columns, such as ``{"yield": (0, 100)}``. None is no limit.
@@ -72,7 +73,7 @@ class MaskedMORGAN(JointModel):
     def _understand(self, X: Any, y: Any) -> tuple[Schema, Encoded]:
         if not isinstance(self.bounds, Mapping | None):
             raise ValueError(f"bounds should be such as {{'yield': (0, 100)}}, not {self.bounds!r}.")
-        return Schema.fit(X, y, bounds=self.bounds, find_relations=True)
+        return Schema.fit(X, y, bounds=self.bounds, find_relations=True, may_be_wide=True)
 
     def _train(self, schema: Schema, table: Encoded, groups: ArrayLike | None, rng: np.random.Generator) -> State:
         recipe = Recipe(len(table), self.n_members, self.n_steps, self.score_weight, self.critic_weight)

@@ -4,6 +4,7 @@ from numbers import Integral
 
 ROWS = 1_000_000
 COLUMNS = 4_096
+NARROW_COLUMNS = 200  # For the paper's models and the report, whose cost grows faster than the columns.
 CATEGORIES = 200
 DRAWN_CELLS = 200_000_000
 

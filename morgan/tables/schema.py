@@ -18,7 +18,6 @@ from morgan.tables.frames import as_frame
 from morgan.tables.relations import Relation
 from morgan.tables.scales import Scale
 
-_A_FIELD = 200  # More columns than this are taken to be a spectrum, an image or a field.
 _COLUMNS_IN_A_PEAK = 3
 _MOST_LISTED = 24
 
@@ -102,6 +101,7 @@ class Schema:
         linear: bool = False,
         bounds: Mapping[Any, Any] | None = None,
         find_relations: bool = False,
+        may_be_wide: bool = False,
     ) -> tuple["Schema", Encoded]:
         """Understand a training table, and encode it. `linear` columns are standardised and nothing more."""
         inputs = as_frame(X)
@@ -109,6 +109,9 @@ class Schema:
         if len(table) < 2:
             raise ValueError(f"Training needs at least 2 rows, but the table has {len(table)} sample(s).")
         limits.refuse_above(table.shape[1], limits.COLUMNS, "columns", "Leave some out.")
+        if not may_be_wide:
+            advice = f"Only MaskedMORGAN itself, and morgan fit, take up to {limits.COLUMNS:,}."
+            limits.refuse_above(table.shape[1], limits.NARROW_COLUMNS, "columns", advice)
         flat, n_outputs = y is not None and frames.is_flat(y), table.shape[1] - inputs.shape[1]
         schema = cls(list(table), given_names, [], [], n_outputs, flat, frames.has_names(X))
         schema.units = {name: unit for name, unit in (units.of(X) | units.of(y)).items() if name in table}
@@ -125,7 +128,7 @@ class Schema:
                 warnings.warn(f"Column {name!r} was left out: its cells are {kind}.", stacklevel=3)
         if len(schema.columns) == schema.n_outputs:
             raise ValueError(f"There is no input to learn from: {listed(table)} are all outputs or left out.")
-        if len(schema.columns) > _A_FIELD:
+        if len(schema.columns) > limits.NARROW_COLUMNS:
             schema.columns = _with_shared_extremes(schema.columns, table)
         for name, bound in (bounds or {}).items():
             column = schema.columns[schema.position(name, "bounds")]

@@ -93,3 +93,10 @@ def dots(ax: Any, table: pd.DataFrame, label: str, *, log: bool = False) -> None
     if log:
         ax.xaxis.set_major_formatter("{x:g}")
         ax.xaxis.set_minor_formatter("")
+
+
+def picture(ax: Any, cells: np.ndarray, colours: Any, limits: tuple[float, float], title: str = "") -> Any:
+    """A square image from its `cells` (side × side,), with no ticks."""
+    ax.set(xticks=[], yticks=[], title=title)
+    ax.spines[:].set_visible(True)
+    return ax.imshow(cells.reshape(round(len(cells) ** 0.5), -1), colours, vmin=limits[0], vmax=limits[1])

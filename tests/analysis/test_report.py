@@ -62,7 +62,7 @@ def test_a_report_is_three_files_and_shows_its_progress(made, out):
     assert "9 distinct settings" in page and "untested levels" in page and "was left out" in page
     assert "<strong>ignored</strong>" in page and "3 groups, each held out whole" in page
     assert "&lt;b&gt;" in page and "<b>" not in page and "<i>" not in page
-    assert "line 9" in page.partition("least typical rows")[2]
+    assert "row 9" in page.partition("least typical rows")[2]
     assert morgan.load(out / "model.morgan").describe().index.tolist() == ["<i>", "dose", "day", r"$\y$"]
     results = pd.read_csv(out / "results.csv")
     assert list(results) == list(pd.read_csv(Path(__file__).parents[2] / "notebooks/results/11_your_data.csv"))

@@ -166,7 +166,7 @@ def test_constant_and_empty_columns_and_few_rows(kind, seed):
         (TABLE[INPUTS], TABLE.y[:-1], "different lengths: 400 and 399"),
         (TABLE[INPUTS], TABLE.y[::-1], r"different orders.*y.loc\[X.index\]"),
         (TABLE[INPUTS][1:], TABLE.y[:-1].set_axis(range(2, 401)), "different indexes"),
-        (np.zeros((5, 201)), None, "limit of 200"),
+        (np.zeros((5, 4097)), None, "limit of 4,096"),
         (np.zeros((1_000_001, 1)), None, "limit of 1,000,000"),
     ],
 )

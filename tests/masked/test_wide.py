@@ -119,6 +119,7 @@ def test_the_patches_hold_no_row(spectral, seed):
         assert np.linalg.norm(basis.codes(rows)[:, None] - patches.means, axis=2).min() > 0.2
 
 
-def test_more_columns_than_the_limit_are_refused():
-    with pytest.raises(ValueError, match="4,097 columns is more than the limit of 4,096"):
-        MaskedMORGAN().fit(np.zeros((5, 4097)))
+@pytest.mark.parametrize("fit", [morgan.MORGAN().fit, morgan.GPR().fit, morgan.assess])
+def test_what_would_take_hours_on_a_wide_table_refuses_it(fit):
+    with pytest.raises(ValueError, match="201 columns is more than the limit of 200. Only MaskedMORGAN"):
+        fit(np.zeros((5, 200)), np.zeros(5))
