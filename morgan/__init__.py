@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from morgan.analysis.assessment import assess
     from morgan.core.loading import load
+    from morgan.experiments.suggestion import suggest
     from morgan.masked.model import MaskedMORGAN
     from morgan.paper.gpr import GPR
     from morgan.paper.model import MORGAN
 
 __version__ = "0.1.0"
-__all__ = ["GPR", "MORGAN", "MaskedMORGAN", "assess", "load"]
+__all__ = ["GPR", "MORGAN", "MaskedMORGAN", "assess", "load", "suggest"]
 
 _HOMES = {
     "GPR": "paper.gpr",
@@ -19,6 +20,7 @@ _HOMES = {
     "MaskedMORGAN": "masked.model",
     "assess": "analysis.assessment",
     "load": "core.loading",
+    "suggest": "experiments.suggestion",
 }
 
 

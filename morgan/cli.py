@@ -116,9 +116,7 @@ def predict(
     _refuse_overwriting(out, model, table)
     if samples and chance:
         raise ValueError("--chance is a summary, so it cannot be combined with --samples.")
-    suffix = out.suffix if out else ".csv"
-    if suffix.lower() not in writing.SUFFIXES:
-        raise ValueError(f"Cannot write a {suffix} file. Name a .csv, .tsv or .xlsx file.")
+    suffix = writing.suffix_of(out)
     with atomic.replacing(out) if out else click.open_file("-", "w", "utf-8") as file:
         fitted = load(model)
         if not isinstance(fitted, JointModel):
@@ -142,6 +140,27 @@ def report(table: Path, out: Path, seed: int, quick: bool, **roles: Any) -> None
 
     _refuse_overwriting(out / "results.csv", table)
     click.echo(write_report(table, out, seed=seed, quick=quick, **roles))
+
+
+@commands.command()
+@_table_options
+@click.option("-n", type=click.IntRange(1), default=5, show_default=True, help="How many experiments to suggest.")
+@click.option("--maximise", multiple=True, metavar="COL", help="A column to make high. Repeatable.")
+@click.option("--minimise", multiple=True, metavar="COL", help="A column to make low. Repeatable.")
+@_ranges("--require", "A condition on what is measured, as in 'strength>50'. Repeatable.")
+@_ranges("--allow", "What may be set, as in cement=100..300, age=28 or ligand=A,B,C. Repeatable.")
+@click.option("--candidates", type=_TABLE, metavar="TABLE", help="A file of experiments to choose from.")
+@click.option("--out", type=click.Path(path_type=Path), help="A .csv, .tsv or .xlsx file. Default: standard output.")
+def suggest(table: Path, candidates: Path | None, out: Path | None, **options: Any) -> None:
+    """Choose the next experiments, given those in TABLE. With no goal, those that would teach the most."""
+    from morgan.tables import atomic, writing
+
+    _refuse_overwriting(out, table, *([candidates] if candidates else []))
+    suffix = writing.suffix_of(out)
+    with atomic.replacing(out) if out else click.open_file("-", "w", "utf-8") as file:
+        from morgan.experiments.sheet import suggest_from_file
+
+        writing.write_table(suggest_from_file(table, candidates, **options), file, suffix)
 
 
 @commands.command()

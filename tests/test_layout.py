@@ -16,6 +16,7 @@ MAY_IMPORT = {
     "paper": {"tables", "core", "training"},
     "masked": {"tables", "core", "training"},
     "analysis": {"tables", "core", "paper", "masked"},
+    "experiments": {"tables", "core", "masked"},
     "publishing": {"tables", "datasets"},
 }
 

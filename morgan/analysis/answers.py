@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from morgan.core.joint import JointModel
-from morgan.tables import limits, ranges
+from morgan.tables import frames, limits, ranges
 from morgan.tables.queries import Query
 
 _BLOCK_CELLS = 1_000_000  # Drawn at a time: about 100 MB as objects.
@@ -85,10 +85,5 @@ def _in_notation(values: np.ndarray, mark: str, unit: str) -> np.ndarray:
 
 def _side_by_side(query: Query, given: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
     """The query's columns under their own headings, then the added ones under names that are not taken."""
-    names, taken = list(query.headings), {*query.headings, *query.table.columns}
-    for name in map(str, added):
-        while name in taken:
-            name += "_"
-        names.append(name)
-        taken.add(name)
+    names = [*query.headings, *frames.free_names(added, [*query.headings, *query.table.columns])]
     return pd.concat([given, added.set_axis(given.index)], axis=1).set_axis(names, axis=1)

@@ -16,8 +16,6 @@ from morgan.tables.encoded import Encoded
 from morgan.tables.replicates import Replicates
 from morgan.tables.schema import listed
 
-_FOR_NUMBERS, _FOR_TEXT = ("mean", "lower", "upper"), ("label", "probability")
-
 
 class JointModel(Model):
     """The base of the two GANs, which model the joint distribution of all the columns."""
@@ -77,7 +75,7 @@ class JointModel(Model):
         columns = {
             f"{schema.columns[position].name}_{suffix}": np.where(unknown[:, position], values, np.nan)
             for position, part in sorted(parts.items())
-            for suffix, values in zip(_FOR_TEXT if part.dtype == object else _FOR_NUMBERS, part.T, strict=True)
+            for suffix, values in zip(summaries.suffixes(part), part.T, strict=True)
         }
         return pd.DataFrame(columns | {"confidence": self._confidence(query)}, cells.index).infer_objects()
 

@@ -64,6 +64,11 @@ def centre(draws: np.ndarray) -> np.ndarray:
     return likeliest(draws)[0] if draws.dtype == object else mean(draws)
 
 
+def suffixes(draws: np.ndarray) -> tuple[str, ...]:
+    """What the parts of `centre_and_range` are called."""
+    return ("label", "probability") if draws.dtype == object else ("mean", "lower", "upper")
+
+
 def centre_and_range(levels: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """For each row, the mean and the quantiles `levels` of numbers, or the likeliest label and its share."""
     if draws.dtype == object:

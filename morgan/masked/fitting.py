@@ -35,10 +35,12 @@ def fit(
 ) -> State:
     """Everything that drawing needs, as named arrays."""
     plan = roles.Plan.make(schema, table.matrix, groups, recipe.n_folds, int(rng.integers(2**31)))
+    if recipe.only_main:
+        plan.folds.pop("repeat", None)
     matrix = filling.fill_ranges(schema, table, rng)
     rules = extremes.fit(schema, table, matrix)
-    # A narrow table's blanks are filled later, by its general generators.
-    filled = codes.fill_blanks(schema.sizes, matrix, rng) if codes.is_wide(schema.sizes) else None
+    # If there are general generators, they fill the blanks later.
+    filled = None if _trains_general(schema, recipe) else codes.fill_blanks(schema.sizes, matrix, rng)
     sample = rng.permutation(len(matrix))[:_SUMMARISED_ROWS]
     view = View(schema) if filled is None else View.fit(schema, filled[sample])
     seen = matrix if filled is None else view.rows(matrix, filled)
@@ -56,6 +58,10 @@ def fit(
     return state | {"typical": vars(typical)} | _distances(schema, rows.filled, plan, ensembles, rng)
 
 
+def _trains_general(schema: Schema, recipe: Recipe) -> bool:
+    return not (recipe.only_main or codes.is_wide(schema.sizes))
+
+
 def _train_members(
     view: View, seen: np.ndarray, plan: roles.Plan, recipe: Recipe, verbose: bool, rng: np.random.Generator
 ) -> dict[str, list["Member"]]:
@@ -64,7 +70,7 @@ def _train_members(
     So if there is one, it has the raced members to itself, and a few more are trained for the rest.
     """
     schema, training, first = view.schema, {}, 0
-    trained = [r for r in plan.folds if roles.answers_main_question(schema, r) or not codes.is_wide(schema.sizes)]
+    trained = [r for r in plan.folds if roles.answers_main_question(schema, r) or _trains_general(schema, recipe)]
     if not trained:
         return {}
     from morgan.masked.workshop import workshop

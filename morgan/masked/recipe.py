@@ -86,13 +86,17 @@ def rule(layout: Layout, name: str) -> Rule:
 
 @dataclass(frozen=True)
 class Recipe:
-    """The policy for one table. All but `n_rows` are parameters of `MaskedMORGAN`."""
+    """The policy for one table, from its size and the parameters of `MaskedMORGAN`.
+
+    With `only_main`, no generator is trained for any other role.
+    """
 
     n_rows: int
     n_members: int
     n_steps: int | None
     score_weight: float
     critic_weight: float
+    only_main: bool = False
 
     @property
     def capacity(self) -> Capacity:

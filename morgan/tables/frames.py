@@ -1,6 +1,6 @@
 """Take tables from NumPy, pandas or any other frame library, and pair inputs with outputs."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import narwhals.stable.v2 as narwhals
@@ -25,6 +25,17 @@ def given_names(data: Any) -> list[Hashable]:
 def plain_name(name: Hashable) -> Name:
     """The name by which a column is known inside morgan."""
     return name if isinstance(name, str | int) else str(name)
+
+
+def free_names(added: Iterable[Hashable], taken: Iterable[Hashable]) -> list[str]:
+    """The names of `added` columns, each with as many trailing underscores as keep it from being `taken`."""
+    names, used = [], set(taken)
+    for name in map(str, added):
+        while name in used:
+            name += "_"
+        names.append(name)
+        used.add(name)
+    return names
 
 
 def as_frame(data: Any, prefix: str = "x") -> pd.DataFrame:

@@ -6,6 +6,7 @@ ROWS = 1_000_000
 COLUMNS = 4_096
 NARROW_COLUMNS = 200  # For the paper's models and the report, whose cost grows faster than the columns.
 CATEGORIES = 200
+SUGGESTIONS = 500
 DRAWN_CELLS = 200_000_000
 
 # A file may hold columns that no model uses, so it has limits of its own.

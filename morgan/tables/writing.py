@@ -13,7 +13,7 @@ import pandas as pd
 from morgan.tables import limits, notation
 from morgan.tables.grid import Stored
 
-SUFFIXES = ("", ".txt", ".csv", ".tsv", ".xlsx")
+_SUFFIXES = ("", ".txt", ".csv", ".tsv", ".xlsx")
 
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 # What a spreadsheet shows again just as it was typed, unlike the codes 007, 1E5 and 1.10.
@@ -21,6 +21,13 @@ _UNCHANGED_AS_NUMBER = re.compile(
     r"0|-?[1-9][0-9]{0,14}|-?(0|[1-9][0-9]{0,14})\.[0-9]{0,20}[1-9]|-?[1-9](\.[0-9]*[1-9])?e[-+][0-9]{2}"
 )
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def suffix_of(path: Path | None) -> str:
+    """The kind of table to write at `path`. Standard output gets CSV."""
+    if path and path.suffix.lower() not in _SUFFIXES:
+        raise ValueError(f"Cannot write a {path.suffix} file. Name a .csv, .tsv or .xlsx file.")
+    return path.suffix if path else ".csv"
 
 
 def check_fits(suffix: str, rows: int) -> None:

@@ -23,9 +23,9 @@ METHODS = ["MaskedMORGAN", "MORGAN", "GPR", *ENVIRONMENTS, *ABLATIONS]
 
 
 @cache
-def _worker(environment: str) -> subprocess.Popen:
+def _worker(environment: str, script: str = "peers.py") -> subprocess.Popen:
     python = HERE / ".envs" / environment / "bin" / "python"
-    return subprocess.Popen([python, HERE / "peers.py"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen([python, HERE / script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
 def _run_peer(method: str, task: Task) -> tuple[np.ndarray, list[float], str]:
@@ -38,6 +38,25 @@ def _run_peer(method: str, task: Task) -> tuple[np.ndarray, list[float], str]:
             raise RuntimeError(f"{method} failed on {task.name}")
         with np.load(path) as result:
             return result["draws"], list(result["seconds"]), str(result["version"])
+
+
+def ask_botorch(**task: object) -> np.ndarray:
+    """The inputs that BoTorch would try next. See `choosers.py`."""
+    worker = _worker("torch", "choosers.py")
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(path := Path(folder, "task.npz"), **task)
+        print(path, file=worker.stdin, flush=True)
+        if not worker.stdout.readline():
+            raise RuntimeError("BoTorch failed")
+        with np.load(path) as result:
+            return result["chosen"]
+
+
+def pinned(package: str) -> str:
+    """The name and version of a package in the peers' environment."""
+    return next(
+        line.replace("==", " ") for line in (HERE / "torch.txt").read_text().split() if line.startswith(package)
+    )
 
 
 def run(method: str, task: Task) -> tuple[np.ndarray, list[float], str]:
