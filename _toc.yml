@@ -19,6 +19,7 @@ parts:
       - file: notebooks/10_benchmark
       - file: notebooks/11_your_data
       - file: notebooks/12_fields
+      - file: notebooks/13_next_experiment
   - caption: Manual
     chapters:
       - file: book/guide

@@ -1,5 +1,7 @@
 """The `morgan` command. Each command imports what it needs, so that `--help` is immediate."""
 
+import atexit
+import gc
 import signal
 import sys
 import threading
@@ -19,6 +21,8 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 _seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Seeds everything random.")
 _sheet = click.option("--sheet", metavar="NAME", help="The sheet to read, if a workbook has several tables.")
 _LONGEST_MESSAGE = 1_000  # Characters. A message may quote a cell, or list every column.
+# Importing TensorFlow makes a million objects. Searching them for garbage, then and at exit, adds seconds to a command.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def _ranges(flag: str, explanation: str) -> Callable[..., Any]:
@@ -213,6 +217,9 @@ def _stopping_cleanly() -> Iterator[None]:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command. Errors and warnings are one line each, on standard error."""
+    if arguments is None:  # The process is ours.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     with warnings.catch_warnings(), _stopping_cleanly():
         warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
         try:

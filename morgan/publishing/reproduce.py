@@ -122,7 +122,7 @@ def _update(runs: dict[str, dict[str, Any]], notebooks: Path, results: Path) -> 
     (paths.ROOT / "book" / "_verdicts.md").write_text(site.claims_page(paths.RESULTS), "utf-8")
     if list(runs) == chapters_available():
         needed = {path.name for files in used.values() for path in files}
-        for path in paths.CHECKPOINTS.glob("*.morgan"):
+        for path in paths.CHECKPOINTS.iterdir():
             if path.name not in needed:
                 path.unlink()
 

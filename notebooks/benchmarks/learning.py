@@ -24,7 +24,7 @@ def split(name: str, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFra
         table = read_pool(datasets.fetch(f"{name}.csv")).sample(frac=1, random_state=rng)
     n_test = min(len(table) // 3, 300)
     pool = table[n_test:].reset_index(drop=True)
-    pool = pool.astype({column: "category" for column in pool.select_dtypes(exclude="number")})
+    pool = pool.astype(dict.fromkeys(pool.select_dtypes(exclude="number"), "category"))
     return pool, table[:n_test], np.flatnonzero(pool.x.abs() > 2)[:N_START] if name == SINE else np.arange(N_START)
 
 

@@ -13,7 +13,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from helpers import checkpoints, plots
-from helpers.checkpoints import Job
+from helpers.checkpoints import Job, Request
 from morgan import MORGAN, MaskedMORGAN, __version__
 from morgan.datasets import SYNTHETIC
 from morgan.publishing import paths
@@ -87,6 +87,13 @@ class Chapter:
         self._sources |= set(counts)
         print("Models:", ", ".join(f"{count} {_SOURCES[source]}" for source, count in counts.items()))
         return {key: model for key, (model, *_) in zip(jobs, results, strict=True)}
+
+    def suggest(self, table: pd.DataFrame, **options: Any) -> pd.DataFrame:
+        """`morgan.suggest`, or its answer's checkpoint if there is one."""
+        answer, path, source = checkpoints.obtain(Request(table, options), retrain=self.retrain)
+        self._files.add(path)
+        self._sources.add(source)
+        return answer
 
     def record(self, metric: str, value: float, form: str = ".2f") -> str:
         """Put a figure in the results table, and glue it for the prose. Returns it as text."""

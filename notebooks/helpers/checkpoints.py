@@ -1,8 +1,9 @@
-"""Trained models kept by data, settings and seed: committed with the book, or in the user's cache."""
+"""What takes training, kept by data, settings and seed: committed with the book, or in the user's cache."""
 
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,10 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from morgan import load
+from morgan import load, suggest
 from morgan.core.estimator import Model
 from morgan.datasets.sources import CACHE
 from morgan.publishing import paths
+from morgan.tables import atomic
 
 _COARSE_ENOUGH = ("loadings", "directions", "anchors", "stand_ins")  # Beside the networks' weights.
 
@@ -32,10 +34,37 @@ class Job(NamedTuple):
     @property
     def file_name(self) -> str:
         settings = {name: value for name, value in self.model.get_params().items() if value is not None}
-        # Six digits hide the last-place differences between one processor's sine and another's.
-        data = [pd.DataFrame(part).to_csv(index=False, float_format="%.6g", lineterminator="\n") for part in self[1:]]
-        digest = hashlib.sha256(json.dumps([settings, data], sort_keys=True).encode()).hexdigest()
-        return f"{type(self.model).__name__}-{digest[:16]}.morgan"
+        return f"{type(self.model).__name__}-{_digest(settings, self[1:])}.morgan"
+
+    def write(self, path: Path) -> None:
+        _halved(self.train()).save(path)
+
+    def read(self, path: Path) -> Model:
+        return load(path)
+
+
+class Request(NamedTuple):
+    """The arguments of a call to `suggest`. That trains a model and keeps none, so its answer is the checkpoint."""
+
+    table: pd.DataFrame
+    options: dict[str, Any]
+
+    @property
+    def file_name(self) -> str:
+        return f"suggest-{_digest(self.options, [self.table])}.csv"
+
+    def write(self, path: Path) -> None:
+        with atomic.replacing(path) as scratch:
+            suggest(self.table, **self.options).to_csv(scratch, index=False, float_format="%.10g")
+
+    def read(self, path: Path) -> pd.DataFrame:
+        return pd.read_csv(path)
+
+
+def _digest(settings: dict[str, Any], tables: Iterable[Any]) -> str:
+    # Six digits hide the last-place differences between one processor's sine and another's.
+    data = [pd.DataFrame(part).to_csv(index=False, float_format="%.6g", lineterminator="\n") for part in tables]
+    return hashlib.sha256(json.dumps([settings, data], sort_keys=True).encode()).hexdigest()[:16]
 
 
 @cache
@@ -55,14 +84,14 @@ def _halved(model: Model) -> Model:
     return model
 
 
-def obtain(job: Job, *, retrain: bool) -> tuple[Model, Path, str]:
-    """The fitted model, its file, and where it came from: "checkpoint", "cache" or "trained"."""
+def obtain(job: Job | Request, *, retrain: bool) -> tuple[Any, Path, str]:
+    """The fitted model or the answer, its file, and where it came from: "checkpoint", "cache" or "trained"."""
     name = job.file_name
     committed = Path(os.environ.get("MORGAN_CHECKPOINTS", paths.CHECKPOINTS), name)
     cached = Path(os.environ.get("MORGAN_CACHE", CACHE), "models", _code_key(), name)
     for path, source in ((committed, "checkpoint"), (cached, "cache")):
         if path.exists() and not retrain:
-            return load(path), path, source
+            return job.read(path), path, source
     cached.parent.mkdir(parents=True, exist_ok=True)
-    _halved(job.train()).save(cached)
-    return load(cached), cached, "trained"
+    job.write(cached)
+    return job.read(cached), cached, "trained"
