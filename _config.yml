@@ -16,7 +16,8 @@ launch_buttons:
   binderhub_url: ""
 
 sphinx:
-  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon, sphinx_proof, sphinx-mathjax-offline]
+  extra_extensions:
+    [sphinx.ext.autodoc, sphinx.ext.autosummary, sphinx.ext.napoleon, sphinx.ext.viewcode, sphinx_proof, sphinx-mathjax-offline]
   recursive_update: true
   config:
     bibtex_reference_style: author_year
@@ -24,9 +25,12 @@ sphinx:
     autodoc_member_order: bysource
     default_role: code
     math_numfig: false
+    myst_heading_anchors: 2
+    autosummary_generate: false
     nb_code_prompt_show: Show code
     nb_code_prompt_hide: Hide code
     html_static_path: [book/static]
     html_css_files: [book.css]
+    html_js_files: [book.js]
     html_theme_options:
       navbar_persistent: []

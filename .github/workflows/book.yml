@@ -18,6 +18,8 @@ jobs:
         with:
           python-version: "3.12"
       - run: bash .ci/run
+        env:
+          MORGAN_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
       - uses: actions/upload-pages-artifact@v3
         with:
           path: _build/html

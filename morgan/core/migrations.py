@@ -20,6 +20,9 @@ def _from_1(header: Header, state: State) -> None:
     schema |= {"given_names": schema["names"], "relations": []}
     if "typical" in state:
         state["typical"] = _typicality_from_1(state["typical"])
+    if header["class"] == "MORGAN":
+        parameters, state["scatter"] = header["parameters"], {}
+        parameters |= {"widen": False, "n_latents": parameters["n_latents"] or max(3, len(schema["columns"]) + 1)}
     if header["class"] == "MaskedMORGAN":
         header["parameters"]["bounds"] = []
         state["narrowing"] = {role: np.ones_like(factors) for role, factors in state["calibration"].items()}

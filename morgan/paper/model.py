@@ -1,5 +1,7 @@
 """The `MORGAN` estimator."""
 
+import copy
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -9,7 +11,8 @@ from tqdm import tqdm
 from morgan.core import typicality
 from morgan.core.estimator import State, settings
 from morgan.core.joint import JointModel
-from morgan.core.noise import Noise
+from morgan.core.noise import Fresh, Noise, Stream
+from morgan.paper import scatter
 from morgan.tables.encoded import Encoded
 from morgan.tables.folds import assign_folds
 from morgan.tables.schema import Schema
@@ -20,10 +23,11 @@ if TYPE_CHECKING:
 
 _CHOICES = {
     "loss": ("wgan-gp", "gan"),
-    "architecture": ("dense", "convolutional"),
+    "architecture": ("dense", "authors", "convolutional"),
     "scaling": ("standard", "range"),
     "search": ("bank", "algorithm-1"),
 }
+_LATENTS = 5  # With three, training folds a band into a line in places. With many more, it blurs separate branches.
 
 
 @settings
@@ -36,8 +40,8 @@ class MORGAN(JointModel):
     Args:
         n_steps: Generator updates.
         n_critic: Critic updates before each generator update.
-        n_latents: Size of the latent space. By default 3, or one more than the columns of a wider table.
-        width: Units in each of the three hidden dense layers.
+        n_latents: Size of the latent space. By default 5, or one more than the columns of a wider table.
+        width: Units in each of the three hidden layers of the "dense" architecture.
         batch_size: Rows in a batch.
         learning_rate: Adam's rate, for both networks.
         decay: Lower the rate linearly to zero.
@@ -47,8 +51,10 @@ class MORGAN(JointModel):
         frequency: If above 0, the dense critic's first layer is sines of about this frequency, to see fine detail.
         averaging: Draw from a running average of the generator's weights, with this memory. 0 turns it off.
         scaling: "standard" standardises columns. "range" maps them to [-1, 1] and ends the generator with tanh.
+        widen: Add to each answer as much noise as makes 90% intervals hold the training rows.
         loss: "wgan-gp" (equation 5) or "gan" (equation 1).
-        architecture: "dense", or "convolutional" (Table 3) for a sequence of x, y pairs.
+        architecture: "dense"; "authors" for the dense layers of the authors' code, whose widths follow the number of
+            columns; or "convolutional" (Table 3) for a sequence of x, y pairs.
         search: "bank" starts among random latents near the query. "algorithm-1" is as printed.
         n_iterations: Iterations of Algorithm 1.
         tolerance: The largest RMS miss of the known cells, on the networks' scale, that counts as reached.
@@ -62,7 +68,7 @@ class MORGAN(JointModel):
         (10, 2)
     """
 
-    n_steps: int = 8000
+    n_steps: int = 6000
     n_critic: int = 5
     n_latents: int | None = None
     width: int = 64
@@ -72,7 +78,7 @@ class MORGAN(JointModel):
     penalty: float = 0.1
     dropout: float = 0.0
     normalise: bool = False
-    frequency: float = 0.0
+    frequency: float = 1.0
     averaging: float = 0.995
     scaling: str = "standard"
     loss: str = "wgan-gp"
@@ -80,15 +86,17 @@ class MORGAN(JointModel):
     search: str = "bank"
     n_iterations: int = 1000
     tolerance: float = 0.1
+    widen: bool = True
     _counts = ("n_steps", "n_critic", "n_latents", "width", "batch_size", "n_iterations")
     _takes_text = False
 
     @classmethod
     def as_published(cls, multi_output: bool = False, **changes: Any) -> Self:
-        """A column of Table 2, the networks of section 2.6 and Algorithm 1 as printed, with any `changes`."""
+        """A column of Table 2, the authors' networks and Algorithm 1 as printed, with any `changes`."""
         table_2: dict[str, Any] = {"learning_rate": 1e-4, "batch_size": 32} if multi_output else {}
         printed: dict[str, Any] = {"n_latents": 3, "penalty": 10.0, "decay": False, "dropout": 0.2, "normalise": True}
-        printed |= {"averaging": 0.0, "scaling": "range", "search": "algorithm-1"}
+        printed |= {"architecture": "authors", "frequency": 0.0, "averaging": 0.0, "scaling": "range"}
+        printed |= {"search": "algorithm-1", "widen": False}
         return cls(**printed | table_2 | changes)
 
     def _understand(self, X: Any, y: Any) -> tuple[Schema, Encoded]:
@@ -100,12 +108,11 @@ class MORGAN(JointModel):
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
                 raise ValueError(f"{name} should be one of {choices}, not {getattr(self, name)!r}.")
-        convolutional = self.architecture == "convolutional"
-        if convolutional and n_columns % 8:
+        if self.architecture == "convolutional" and n_columns % 8:
             raise ValueError(f"The convolutional networks need a multiple of 8 columns, not {n_columns}.")
-        n_latents, bounded = self.n_latents or max(3, n_columns + 1), self.scaling == "range"
+        n_latents, bounded = self.n_latents or max(_LATENTS, n_columns + 1), self.scaling == "range"
         return Architecture(
-            n_columns, n_latents, self.width, convolutional, self.normalise, self.dropout, bounded, self.frequency
+            n_columns, n_latents, self.width, self.architecture, self.normalise, self.dropout, bounded, self.frequency
         )
 
     def _train(self, schema: Schema, table: Encoded, groups: ArrayLike | None, rng: np.random.Generator) -> State:
@@ -118,7 +125,12 @@ class MORGAN(JointModel):
 
         with using_keras():
             state = self._train_networks(matrix, rng)
-        return state | {"typical": vars(typicality.fit(schema, matrix, matrix, folds, None, rng))}
+        state |= {"typical": vars(typicality.fit(schema, matrix, matrix, folds, None, rng)), "scatter": {}}
+        if self.widen:
+            bare = copy.copy(self).set_params(search="bank")._adopt(schema, state)
+            spreads = scatter.fit(schema, matrix, partial(bare._draw, source=Fresh(rng)), rng)
+            state["scatter"] = {"spreads": spreads}
+        return state
 
     def _train_networks(self, matrix: np.ndarray, rng: np.random.Generator) -> State:
         from morgan.paper import algorithm2
@@ -204,5 +216,8 @@ class MORGAN(JointModel):
             targets = np.tile((matrix - centre) / radius, (n_samples, 1))
             drawn = self.sampler_.constrain(targets, z, self.tolerance, self.search, self.n_iterations)
         drawn = drawn.T[wanted] * radius[wanted, None] + centre[wanted, None]
+        if self.state_["scatter"] and not free:
+            spreads = self.state_["scatter"]["spreads"][wanted, None, None] * np.isfinite(matrix).any(1)
+            drawn += (spreads * source(len(wanted), n_samples, rows, Stream.DETAIL)).reshape(drawn.shape)
         reach = np.array([self.schema_.numbers[position].reach for position in wanted], np.float32)
         return np.clip(drawn, reach[:, :1], reach[:, 1:]).reshape(-1, n_samples, rows)

@@ -21,11 +21,15 @@ class Architecture:
     n_columns: int
     n_latents: int
     width: int
-    convolutional: bool
+    kind: str  # "dense", "authors" or "convolutional".
     normalise: bool
     dropout: float
     bounded: bool
     frequency: float
+
+    @property
+    def convolutional(self) -> bool:
+        return self.kind == "convolutional"
 
     @using_keras()
     def generator(self, seed: int = 0, dtype: str = "float32") -> Any:
@@ -33,7 +37,11 @@ class Architecture:
         make, output = _Layers(seed, dtype), "tanh" if self.bounded else None
         norm = [layers.BatchNormalization] * self.normalise
         if not self.convolutional:
-            stack = [*make.dense(self.width, norm), *make.dense(self.width), *make.dense(self.width)]
+            if self.kind == "authors":
+                stack = [*make.dense(50 * self.n_columns, norm), *make.dense(30 * self.n_columns, norm)]
+                stack += [make.seeded(layers.Dense, 15 * self.n_columns) for _ in range(2)]
+            else:
+                stack = [*make.dense(self.width, norm), *make.dense(self.width), *make.dense(self.width)]
             return make.model(self.n_latents, [*stack, make.seeded(layers.Dense, self.n_columns, activation=output)])
         stack = [*make.dense(self.n_columns // 2, norm), layers.Reshape((-1, 2, 1))]
         stack += make.conv(layers.Conv2D, 16, (1, 2), norm) + make.conv(layers.Conv2D, 32, (2, 1), norm)
@@ -51,6 +59,11 @@ class Architecture:
         if self.convolutional:
             stack = [layers.Reshape((-1, 2, 1)), *make.conv(layers.Conv2D, 32, (2, 1), extras)]
             stack += [*make.conv(layers.Conv2D, 64, (2, 1), extras), layers.Flatten("channels_last")]
+        elif self.kind == "authors":
+            stack = [
+                *make.dense(5 * self.n_columns, extras),
+                *make.dense(15 * self.n_columns, extras[: self.normalise]),
+            ]
         else:
             stack = make.waves(self.width, self.frequency) if self.frequency else make.dense(self.width, extras)
             stack += [*make.dense(self.width, extras), *make.dense(self.width, extras)]

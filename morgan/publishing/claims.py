@@ -17,9 +17,8 @@ def differences(results: Path, chapters: list[str], *, evidence: bool) -> list[s
     def read(folder: Path) -> dict[str, str]:
         claims = site.verdicts(folder)
         return {
-            claim.metric: claim.verdict
-            if runner.is_timed(claim.chapter) or not evidence
-            else f"{claim.verdict} ({claim.measured} {claim.basis})"
+            claim.metric: f"{claim.as_published} as published, {claim.verdict} with our changes"
+            + (f" ({claim.measured} {claim.basis})" if evidence and not runner.is_timed(claim.chapter) else "")
             for claim in claims[claims.chapter.isin(chapters)].itertuples()
         }
 

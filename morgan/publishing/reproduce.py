@@ -15,6 +15,9 @@ from morgan.publishing import claims, paths, runner, site
 from morgan.publishing.parameters import defaults, parse
 from morgan.tables import atomic
 
+# The figure of a cell with one of these tags is also a file in `book/`.
+_PICTURES = {"front-picture": "idea.png", "search-picture": "search.png"}
+
 
 def chapters_available() -> list[str]:
     return sorted(path.stem for path in paths.NOTEBOOKS.glob("[0-9]*.ipynb"))
@@ -114,10 +117,9 @@ def _update(runs: dict[str, dict[str, Any]], notebooks: Path, results: Path) -> 
         _copy(notebooks / f"{name}.ipynb", paths.NOTEBOOKS)
         _copy(results / f"{name}.csv", paths.RESULTS)
         for cell in nbformat.read(notebooks / f"{name}.ipynb", 4).cells:
-            if "front-picture" in cell.metadata.get("tags", []):
-                (picture := notebooks.parent / "book" / "idea.png").write_bytes(
-                    base64.b64decode(cell.outputs[-1].data["image/png"])
-                )
+            for tag in _PICTURES.keys() & cell.metadata.get("tags", []):
+                picture = notebooks.parent / "book" / _PICTURES[tag]
+                picture.write_bytes(base64.b64decode(cell.outputs[-1].data["image/png"]))
                 _copy(picture, paths.ROOT / "book")
     (paths.ROOT / "book" / "_verdicts.md").write_text(site.claims_page(paths.RESULTS), "utf-8")
     if list(runs) == chapters_available():

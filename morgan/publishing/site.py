@@ -1,6 +1,7 @@
 """Build the web site from executed notebooks and their results."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -20,6 +21,9 @@ def stage(folder: Path) -> None:
     shutil.copytree(paths.NOTEBOOKS, folder / "notebooks", ignore=unneeded)
     for name in ("_config.yml", "_toc.yml"):
         shutil.copy(paths.ROOT / name, folder)
+    if address := os.environ.get("MORGAN_REPOSITORY"):
+        with (folder / "_config.yml").open("a", encoding="utf-8") as config:
+            config.write(f"repository: {json.dumps({'url': address})}\nhtml: {{use_repository_button: true}}\n")
 
 
 def add_notice(notebook_path: Path, text: str) -> None:

@@ -1,20 +1,21 @@
-"""Beyond the data: hold out the top fifth of each development table's most important input.
+"""Beyond the data: hold out the top fifth of each table's most important input.
 
-One model is scored twice, with and without the noise that it adds for distance.
+`MaskedMORGAN` is scored twice, with and without the noise that it adds for distance.
 """
 
 import warnings
-from importlib.metadata import version
+from itertools import product
 from unittest import mock
 
 import click
+import methods
 import numpy as np
 import pandas as pd
 import store
 from sklearn.ensemble import ExtraTreesRegressor
-from tasks import FROM_R, REAL, TEST_ROWS, Task, load
+from tasks import FROM_R, REAL, TEST_ROWS, UNTOUCHED, Task, load, n_outputs
 
-from morgan import MaskedMORGAN
+import morgan
 from morgan.masked.distance import Distance
 
 MOST_ROWS = 2000
@@ -25,7 +26,7 @@ def top_fifth(name: str) -> tuple[Task, str] | None:
     """The task, and the input that it was split on: the one that extra trees find the most important."""
     table = load(name)
     table = table.sample(min(len(table), MOST_ROWS), random_state=0)
-    outputs = list(table.columns[-(len(FROM_R[name][1]) if name in FROM_R else REAL[name][1]) :])
+    outputs = list(table.columns[-n_outputs(name) :])
     X, y = table.drop(columns=outputs), table[outputs]
     candidates = [column for column in X.select_dtypes("number") if X[column].nunique() >= FEWEST_VALUES]
     if not candidates:
@@ -38,20 +39,31 @@ def top_fifth(name: str) -> tuple[Task, str] | None:
     return Task(name, 0, table[~beyond], table[beyond][:TEST_ROWS], outputs).with_known_labels(), chosen
 
 
+def ours(task: Task) -> dict[str, np.ndarray]:
+    model = morgan.MaskedMORGAN(random_state=0).fit(task.train[task.inputs], task.train[task.outputs])
+    draws = {"MaskedMORGAN": model.sample(task.test, 200, random_state=0)}
+    with mock.patch.object(Distance, "measure", lambda _, __, matrix, tested: np.zeros(len(matrix))):
+        draws["no widening"] = model.sample(task.test, 200, random_state=0)
+    return {method: task.standardise(own) for method, own in draws.items()}
+
+
 @click.command(help=__doc__)
-def main() -> None:
+@click.argument("names", nargs=-1, required=True, type=click.Choice(["MaskedMORGAN", *methods.ENVIRONMENTS]))
+@click.option("--development", is_flag=True, help="Use the development tables, and not the untouched ones.")
+def main(names: list[str], development: bool) -> None:
     warnings.filterwarnings("ignore", ".*(outside the training range|break the relation)")
-    for name in [*REAL, *FROM_R]:
-        if store.done("beyond", task=name) or not (split := top_fifth(name)):
+    study, tables = ("beyond", [*REAL, *FROM_R]) if development else ("beyond_untouched", UNTOUCHED)
+    for method, name in product(names, tables):
+        if store.done(study, method=method, task=name) or not (split := top_fifth(name)):
             continue
         task, chosen = split
-        model = MaskedMORGAN(random_state=0).fit(task.train[task.inputs], task.train[task.outputs])
-        draws = {"MaskedMORGAN": model.sample(task.test, 200, random_state=0)}
-        with mock.patch.object(Distance, "measure", lambda _, __, matrix, tested: np.zeros(len(matrix))):
-            draws["no widening"] = model.sample(task.test, 200, random_state=0)
-        for method, own in draws.items():
-            scores, packages = task.score(task.standardise(own)), f"morgan-regression {version('morgan-regression')}"
-            store.append("beyond", method=method, task=name, input=chosen, **scores, version=packages)
+        if method == "MaskedMORGAN":
+            answers, version = ours(task), f"morgan-regression {morgan.__version__}"
+        else:
+            draws, _, version = methods.run(method, task)
+            answers = {method: draws}
+        for label, draws in answers.items():
+            store.append(study, method=label, task=name, input=chosen, **task.score(draws), version=version)
 
 
 if __name__ == "__main__":

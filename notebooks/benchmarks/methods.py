@@ -13,7 +13,8 @@ from tasks import Task
 import morgan
 
 HERE = Path(__file__).parent
-ENVIRONMENTS = {"engression": "torch", "flow": "torch", "forest": "torch", "treeffuser": "treeffuser"}
+ENVIRONMENTS = dict.fromkeys(["BoTorch", "engression", "flow"], "torch")
+ENVIRONMENTS |= dict.fromkeys(["CatBoost", "forest", "DiffGBM"], "trees")
 ABLATIONS = {
     "no critic": {"critic_weight": 0.0},
     "no scoring rule": {"score_weight": 0.0},

@@ -8,11 +8,13 @@ import copy
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 
 import numpy as np
 
 Sampler = Callable[[np.ndarray, int], np.ndarray]
+_SKEWED = 1.0  # The usual rule of thumb.
 
 
 def engression(x: np.ndarray, y: np.ndarray, seed: int) -> Sampler:
@@ -61,45 +63,115 @@ def flow(x: np.ndarray, y: np.ndarray, seed: int) -> Sampler:
     return lambda query, n: model(torch.tensor(query).float()).sample((n,)).numpy().transpose(1, 0, 2)
 
 
-def forest(x: np.ndarray, y: np.ndarray, seed: int) -> Sampler:
-    """A quantile forest with leaves of three. Draws are whole training rows, so outputs stay joint."""
-    from quantile_forest import RandomForestQuantileRegressor
+def botorch(x: np.ndarray, y: np.ndarray, seed: int) -> Sampler:
+    """The default `SingleTaskGP` for each output, on inputs from 0 to 1 and at most 1,000 rows."""
+    import torch
+    from botorch.fit import fit_gpytorch_mll
+    from botorch.models import SingleTaskGP
+    from gpytorch.mlls import ExactMarginalLogLikelihood
 
-    model = RandomForestQuantileRegressor(min_samples_leaf=3, max_samples_leaf=None, random_state=seed)
-    model.fit(x, y.squeeze())
-    rng = np.random.default_rng(seed)
+    torch.manual_seed(seed)
+    rng, low, span = np.random.default_rng(seed), x.min(0), np.where(np.ptp(x, axis=0) > 0, np.ptp(x, axis=0), 1)
+    rows = rng.permutation(len(x))[:1000]
+    models = [SingleTaskGP(torch.tensor((x[rows] - low) / span), torch.tensor(own[rows, None])) for own in y.T]
+    for model in models:
+        fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
 
+    @torch.no_grad()
     def sample(query: np.ndarray, n: int) -> np.ndarray:
-        neighbours = [np.array(row).T for row in model.proximity_counts(query)]
-        return np.stack([y[rng.choice(rows, n, p=counts / counts.sum())] for rows, counts in neighbours])
+        answers = [model.posterior(torch.tensor((query - low) / span), observation_noise=True) for model in models]
+        return np.stack([rng.normal(own.mean, own.variance.sqrt(), (len(query), n)) for own in answers], -1)
 
     return sample
 
 
-def treeffuser(x: np.ndarray, y: np.ndarray, seed: int) -> Sampler:
-    """Treeffuser at its defaults."""
-    from treeffuser import Treeffuser
+def catboost(x: np.ndarray, y: np.ndarray, seed: int) -> Sampler:
+    """Five folds with early stopping. Draws are out-of-fold residual vectors, scaled by a forest of their sizes."""
+    from catboost import CatBoostRegressor
+    from sklearn.ensemble import ExtraTreesRegressor
+    from sklearn.model_selection import KFold
 
-    model = Treeffuser(seed=seed)
+    def boosted(fit: np.ndarray, held: np.ndarray, values: np.ndarray) -> CatBoostRegressor:
+        model = CatBoostRegressor(early_stopping_rounds=50, random_seed=seed, verbose=0, allow_writing_files=False)
+        return model.fit(x[fit], values[fit], eval_set=(x[held], values[held]))
+
+    folds, left_out, rng = [], np.empty_like(y), np.random.default_rng(seed)
+    for fit, held in KFold(5, shuffle=True, random_state=seed).split(x):
+        folds.append([boosted(fit, held, values) for values in y.T])
+        left_out[held] = np.transpose([model.predict(x[held]) for model in folds[-1]])
+    sizes = ExtraTreesRegressor(min_samples_leaf=10, bootstrap=True, oob_score=True, random_state=seed)
+    sizes.fit(np.c_[x, left_out], np.abs(y - left_out).squeeze())
+    residuals = (y - left_out) / sizes.oob_prediction_.reshape(y.shape)
+
+    def sample(query: np.ndarray, n: int) -> np.ndarray:
+        centre = np.mean([[model.predict(query) for model in fold] for fold in folds], axis=0).T
+        scale = sizes.predict(np.c_[query, centre]).reshape(centre.shape)
+        return centre[:, None] + scale[:, None] * rng.choice(residuals, (len(query), n))
+
+    return sample
+
+
+def forest(x: np.ndarray, y: np.ndarray, seed: int) -> Sampler:
+    """120 extra trees with leaves of three. Draws are whole training rows that share a leaf with the query."""
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    model, rng = ExtraTreesRegressor(120, min_samples_leaf=3, random_state=seed), np.random.default_rng(seed)
+    leaves = model.fit(x, y.squeeze()).apply(x)
+    offsets = (leaves.max() + 1) * np.arange(leaves.shape[1])  # So that no two trees share a leaf's number.
+    order = np.argsort(leaves + offsets, axis=None)
+    in_order, rows = (leaves + offsets).ravel()[order], order // leaves.shape[1]
+
+    def sample(query: np.ndarray, n: int) -> np.ndarray:
+        trees = rng.integers(len(offsets), size=(len(query), n))
+        own = np.take_along_axis(model.apply(query) + offsets, trees, axis=1)
+        return y[rows[rng.integers(in_order.searchsorted(own), in_order.searchsorted(own, "right"))]]
+
+    return sample
+
+
+def diffgbm(x: np.ndarray, y: np.ndarray, seed: int) -> Sampler:
+    """DiffGBM at its defaults."""
+    from diffgbm import DiffGBM
+
+    model = DiffGBM(seed=seed)
     model.fit(x.astype("float32"), y.astype("float32"))
     return lambda query, n: model.sample(query.astype("float32"), n, seed=seed).transpose(1, 0, 2)
 
 
-# Method: (how to fit it, the module to import before the clock starts, its distribution).
+def on_logarithms(fit: Callable[..., Sampler], zero: np.ndarray, x: np.ndarray, y: np.ndarray, seed: int) -> Sampler:
+    """`fit`, on the logarithm of each positive, skewed output. `zero` (outputs,) is where 0 lies once standardised."""
+    logged = (y > zero).all(0) & (np.mean(y**3, axis=0) > _SKEWED)
+    bent = np.where(logged, np.log(np.where(logged, y - zero, 1)), y)
+    sample = fit(x, bent, seed)
+
+    def unbent(query: np.ndarray, n: int) -> np.ndarray:
+        draws = sample(query, n)
+        return np.where(logged, np.exp(draws * logged) + zero, draws)
+
+    return unbent
+
+
+# Method: (how to fit it, its distribution, the modules to import before the clock starts).
 PEERS = {
-    "engression": (engression, "engression", "engression"),
-    "flow": (flow, "zuko", "zuko"),
-    "forest": (forest, "quantile_forest", "quantile-forest"),
-    "treeffuser": (treeffuser, "treeffuser", "treeffuser"),
+    "BoTorch": (botorch, "botorch", ["botorch"]),
+    "CatBoost": (catboost, "catboost", ["catboost", "sklearn.ensemble"]),
+    "forest": (forest, "scikit-learn", ["sklearn.ensemble"]),
+    "DiffGBM": (diffgbm, "diffgbm", ["diffgbm"]),
+    "engression": (engression, "engression", ["engression"]),
+    "flow": (flow, "zuko", ["zuko"]),
 }
+ASSUME_EVEN_NOISE = ("BoTorch", "CatBoost")
 
 if __name__ == "__main__":
     for line in sys.stdin:
         method, path = line.rstrip("\n").split(" ", 1)
-        fit_peer, module, package = PEERS[method]
+        fit_peer, package, modules = PEERS[method]
         task = dict(np.load(path))
+        if method in ASSUME_EVEN_NOISE:
+            fit_peer = partial(on_logarithms, fit_peer, task["zero"])
         with contextlib.redirect_stdout(sys.stderr):
-            __import__(module)
+            for module in modules:
+                __import__(module)
             start = time.perf_counter()
             sampler = fit_peer(task["x"], task["y"], int(task["seed"]))
             fitted = time.perf_counter()

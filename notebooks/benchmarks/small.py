@@ -1,4 +1,4 @@
-"""Score methods on the real tables, cut down to 30 and to 100 training rows."""
+"""Score methods on the development tables, cut down to 30 and to 100 training rows."""
 
 from itertools import product
 

@@ -21,7 +21,8 @@ from morgan.publishing.parameters import check, defaults
 from morgan.tables import atomic
 
 Key = TypeVar("Key", bound=Hashable)
-_COLUMNS = ["chapter", "parameters", "metric", "value", "version", "source", "verdict", "section", "measured", "basis"]
+_COLUMNS = ["chapter", "parameters", "metric", "value", "version", "source"]
+_COLUMNS += ["as_published", "verdict", "section", "evidence", "measured", "basis"]
 _SOURCES = {"checkpoint": "loaded from checkpoints", "cache": "loaded from the cache", "trained": "trained here"}
 
 
@@ -65,7 +66,7 @@ class Chapter:
     def _shorten(self, job: Job) -> Job:
         """In a quick run, cut the job's training short."""
         if self.quick and isinstance(job.model, MORGAN):
-            job.model.set_params(n_steps=10, n_iterations=10, tolerance=100.0)
+            job.model.set_params(n_steps=10, n_iterations=10, tolerance=100.0, widen=False)
         if self.quick and isinstance(job.model, MaskedMORGAN):
             job.model.set_params(n_steps=20, n_members=1)
         return job
@@ -114,18 +115,32 @@ class Chapter:
         show(table, digits, formats)
 
     def verdict(
-        self, claim: str, *, section: str, as_printed: bool, with_changes: bool, measured: str, basis: str
+        self,
+        claim: str,
+        *,
+        section: str,
+        evidence: str,
+        as_published: bool | None,
+        with_changes: bool | None,
+        measured: str,
+        basis: str,
     ) -> None:
-        """Judge a claim of the paper by whether it was seen `as_printed`, or only `with_changes`."""
+        """Judge a claim of the paper's `section` twice. None is "not tested". `evidence` is a heading's anchor."""
         if self.quick:
             say(f"{claim} No verdict: this was a quick run.")
             return
-        verdict = "holds" if as_printed else "holds with changes" if with_changes else "does not hold"
-        self._rows.append(
-            {"metric": claim, "verdict": verdict, "section": section, "measured": measured, "basis": basis}
+        first, second = (
+            "not tested" if seen is None else "holds" if seen else "does not hold"
+            for seen in (as_published, with_changes)
         )
-        words = f"<p>{escape(claim)} <strong>{verdict.capitalize()}.</strong></p><p>{escape(f'{measured} {basis}')}</p>"
-        display(HTML(f'<div class="verdict {verdict.replace(" ", "-")}">{words}</div>'))
+        self._rows.append(
+            {"metric": claim, "as_published": first, "verdict": second, "section": section, "evidence": evidence}
+            | {"measured": measured, "basis": basis}
+        )
+        both = f"As published: <strong>{first}</strong>. With our changes: <strong>{second}</strong>."
+        words = f"<p>{escape(claim)}<br>{both}</p><p>{escape(f'{measured} {basis}')}</p>"
+        shade = "holds" if as_published else "changed" if with_changes else "does-not-hold"
+        display(HTML(f'<div class="verdict {shade}">{words}</div>'))
 
     def _parameters_of(self, metric: str) -> str:
         """The parameters as JSON. A figure of a set without noise is not labelled with the chapter's noise level."""

@@ -18,6 +18,7 @@ from morgan.publishing import paths
 from morgan.tables import atomic
 
 _COARSE_ENOUGH = ("loadings", "directions", "anchors", "stand_ins")  # Beside the networks' weights.
+_BITS = 8  # Significant ones, as in the bfloat16 that networks often run in.
 
 
 class Job(NamedTuple):
@@ -37,7 +38,7 @@ class Job(NamedTuple):
         return f"{type(self.model).__name__}-{_digest(settings, self[1:])}.morgan"
 
     def write(self, path: Path) -> None:
-        _halved(self.train()).save(path)
+        _shrunk(self.train()).save(path)
 
     def read(self, path: Path) -> Model:
         return load(path)
@@ -73,14 +74,19 @@ def _code_key() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
 
 
-def _halved(model: Model) -> Model:
-    """Put the large arrays in half precision, which halves the checkpoints at no visible cost."""
+def _rounded(array: np.ndarray) -> np.ndarray:
+    fraction, exponent = np.frexp(array)
+    return np.ldexp(np.round(fraction * 2**_BITS), exponent - _BITS).astype(np.float16)
+
+
+def _shrunk(model: Model) -> Model:
+    """Round the large arrays to a few bits, which more than halves the checkpoints at no visible cost."""
     for part, arrays in model.state_.items():
         is_network = part in ("generator", "critic", "main", "general", "repeat")
         for name, array in arrays.items():
             suits = name not in ("edges", "slopes") if is_network else name in _COARSE_ENOUGH
             if suits and array.ndim > 1 and array.size > 1000:
-                arrays[name] = array.astype(np.float16)
+                arrays[name] = _rounded(array)
     return model
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from helpers.checkpoints import Job
-from morgan import GPR, MORGAN, metrics
+from morgan import MORGAN, metrics
 from morgan.datasets import SYNTHETIC
 
 HARD = ["heteroscedastic", "annulus", "lines"]
@@ -27,7 +27,8 @@ def require_one_input(name: str) -> None:
     names = [key for key, data in SYNTHETIC.items() if len(data.columns) == 2]
     if name not in names:
         raise ValueError(
-            f"dataset should be one of {', '.join(names)}, not {name!r}. For a table of your own, use `morgan report`."
+            f"dataset should be one of {', '.join(names)}, not {name!r}. "
+            "For a table of your own, give 03_regression a data_file, or use `morgan report`."
         )
 
 
@@ -53,16 +54,32 @@ def searching(model: MORGAN, search: str) -> MORGAN:
     return copy.copy(model).set_params(search=search)
 
 
-def wasserstein(model: Any, job: Job, name: str, noise: float, queries: int = 100) -> float:
-    """Conditional W1 from the truth, in training standard deviations: 500 draws at each of `queries` new inputs."""
+def wasserstein(model: Any, job: Job, name: str, noise: float, queries: int = 100, n_draws: int = 500) -> float:
+    """Conditional W1 from the truth, in training standard deviations, at each of `queries` new inputs."""
     X = fresh_rows(name, queries, noise).iloc[:, :-1]
     truth = SYNTHETIC[name].sample(X, 500, noise=noise_in(name, noise), random_state=1)
-    return metrics.conditional_wasserstein(quietly(model.sample, X, 500), truth) / job.y.std()
+    return metrics.conditional_wasserstein(quietly(model.sample, X, n_draws), truth) / job.y.std()
+
+
+def coverage(model: Any, name: str, noise: float) -> float:
+    """The share of 1,000 new rows that 90% intervals hold. A row with an unreached draw counts as missed."""
+    table = fresh_rows(name, 1000, noise)
+    return metrics.coverage(quietly(model.sample, table.iloc[:, :-1], 39), table.iloc[:, -1])
+
+
+class IgnoringInputs:
+    """The baseline that any regression should beat: its draws are training outputs, whatever the inputs."""
+
+    def __init__(self, job: Job) -> None:
+        self._outputs = job.y.to_numpy()
+
+    def sample(self, X: pd.DataFrame, n_draws: int, random_state: int) -> np.ndarray:
+        return np.random.default_rng(random_state).choice(self._outputs, (len(X), n_draws, 1))
 
 
 def random_input(model: Any, name: str, rows: int, noise: float) -> pd.DataFrame:
-    """Whole rows as in section 2.7: a GAN makes its own inputs, and GPR is given new ones."""
-    if not isinstance(model, GPR):
+    """Whole rows as in section 2.7: a GAN makes its own inputs, and any other model is given new ones."""
+    if isinstance(model, MORGAN):
         return model.generate(rows, random_state=0)
     table = fresh_rows(name, rows, noise)
     return table.assign(**{table.columns[-1]: quietly(model.sample, table.iloc[:, :-1], 1).ravel()})
@@ -71,6 +88,18 @@ def random_input(model: Any, name: str, rows: int, noise: float) -> pd.DataFrame
 def distance_to(real: pd.DataFrame, points: pd.DataFrame) -> np.ndarray:
     """Each point's distance to the nearest real row, in the real columns' standard deviations."""
     return KDTree(real / real.std()).query(points[real.columns] / real.std())[0]
+
+
+def shape_distance(rows: pd.DataFrame, name: str, noise: float) -> float:
+    """The mean distance from `rows` to the nearest of as many true ones, and back, which counts what is left out."""
+    true = SYNTHETIC[name].generate(len(rows), noise=noise_in(name, noise), random_state=np.random.default_rng([2, 2]))
+    ours, theirs = rows[true.columns] / true.std(), true / true.std()
+    return float(KDTree(theirs).query(ours)[0].mean() + KDTree(ours).query(theirs)[0].mean()) / 2
+
+
+def mean_p(real: pd.DataFrame, drawn: pd.DataFrame) -> float:
+    """Equation 6 at the first 50 real rows. Its window is 0.01 once the real x run from -1 to 1."""
+    return metrics.mean_ks_pvalue(real, drawn, real.x[:50], window=0.01 * np.ptp(real.x) / 2)
 
 
 def eye_scores(real: pd.DataFrame, drawn: pd.DataFrame) -> dict[str, float]:

@@ -6,7 +6,7 @@ import pytest
 from morgan.paper import algorithm2
 from morgan.paper.networks import Architecture
 
-SHAPE = Architecture(2, 3, width=4, convolutional=False, normalise=False, dropout=0.0, bounded=False, frequency=0.0)
+SHAPE = Architecture(2, 3, width=4, kind="dense", normalise=False, dropout=0.0, bounded=False, frequency=0.0)
 N_CRITIC, ROWS, RATE, PENALTY, AVERAGING, STEP = 2, 6, 0.01, 0.7, 0.6, 3
 
 

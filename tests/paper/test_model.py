@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from morgan import MORGAN
+from morgan import MORGAN, metrics
 from morgan.datasets import spirals
+from morgan.paper import scatter
 from morgan.paper.networks import Architecture
+from morgan.tables.schema import Schema
 
 RHO = 0.8
 
@@ -61,7 +63,7 @@ def test_as_published_follows_table_2():
 
 
 def test_convolutional_networks_follow_table_3():
-    shape = Architecture(spirals(1).shape[1], 3, 64, True, True, 0.2, True, 0.0)
+    shape = Architecture(spirals(1).shape[1], 3, 64, "convolutional", True, 0.2, True, 0.0)
     layers = [layer for net in (shape.generator(), shape.critic()) for layer in net.layers if hasattr(layer, "strides")]
     assert {layer.kernel_size for layer in layers} == {(8, 2)}
     assert [layer.strides for layer in layers] == [(1, 2), (2, 1), (1, 2), (2, 1), (2, 1), (2, 1), (2, 1)]
@@ -80,3 +82,41 @@ def test_convolutional_networks_follow_table_3():
 def test_what_morgan_refuses(model, column, message):
     with pytest.raises(ValueError, match=message):
         model.fit(pd.DataFrame({"a": range(6), "b": column}))
+
+
+SHAPES = {
+    "sine": lambda x, rng: np.sin(4 * x) + 0.2 * rng.normal(size=len(x)),
+    "step": lambda x, rng: np.sign(x) + 0.15 * rng.normal(size=len(x)),
+    "cross": lambda x, rng: x * rng.choice([-1, 1], len(x)) + 0.07 * rng.normal(size=len(x)),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*outside the training range")
+@pytest.mark.parametrize("shape", SHAPES)
+def test_default_intervals_hold(shape, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-1, 1, (2500, 1))
+    y = SHAPES[shape](x[:, 0], rng)
+    model = MORGAN(random_state=seed).fit(x[:500], y[:500])
+    held = metrics.coverage(model.sample(x[500:], 99, random_state=0), y[500:])
+    print(shape, held)
+    assert 0.83 < held < 0.97  # Two points of slack, for the luck of 500 training rows.
+
+
+def test_the_noise_that_is_added_is_the_noise_that_was_missing():
+    rng = np.random.default_rng(0)
+    schema, table = Schema.fit(pd.DataFrame({"x": rng.normal(size=1000)}), rng.normal(size=1000), linear=True)
+    for spread, missing in {0.6: 0.8, 1.2: 0.0}.items():
+
+        def draw(rows, asked, count, spread=spread):
+            return spread * rng.normal(size=(len(asked), count, len(rows)))
+
+        np.testing.assert_allclose(scatter.fit(schema, table.matrix, draw, rng), [0, missing], atol=0.2)
+
+
+def test_the_authors_widths_follow_the_columns():
+    shape = Architecture(2, 3, 64, "authors", True, 0.2, True, 0.0)
+    widths = [
+        [layer.units for layer in net.layers if hasattr(layer, "units")] for net in (shape.generator(), shape.critic())
+    ]
+    assert widths == [[100, 60, 30, 30, 2], [10, 30, 1]]

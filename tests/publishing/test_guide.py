@@ -7,6 +7,7 @@ def test_the_python_in_the_guide_runs_and_finds_designs():
     names = {}
     for block in re.findall(r"```python\n(.*?)```", (paths.ROOT / "book" / "guide.md").read_text("utf-8"), re.DOTALL):
         exec(block, names)
-    assert len(names["good"]) > 20 and (names["good"].species == "Gentoo").mean() > 0.8
+    assert names["y"][names["batch"].index].mean() > 5200
     assert names["r2"].mean() > 0
-    assert 0 < names["ranking"].chance.mean() < 0.5
+    designs = names["designs"]
+    assert (designs.sex == "female").all() and (designs.species == "Gentoo").all() and designs.chance.min() > 0.5

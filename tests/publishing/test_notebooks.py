@@ -44,7 +44,7 @@ def test_training_from_nothing_reaches_a_committed_verdict(seed, tmp_path, monke
     ratio = studies.wasserstein(model, gan, "annulus", 0.2) / studies.wasserstein(gpr.train(), gpr, "annulus", 0.2)
     assert source == "trained" and ratio < 0.75  # As chapter 3 asks.
     verdicts = site.verdicts(paths.RESULTS).set_index("metric").verdict
-    assert verdicts["The GAN beats GPR on the annulus."] == "holds with changes"
+    assert verdicts["The GAN beats GPR on the annulus."] == "holds"
 
 
 @pytest.mark.parametrize(("committed", "passes"), [("0.996 for 2 of 3", True), ("0.995 for 1 of 3", False)])
@@ -77,14 +77,27 @@ def test_the_claims_page_matches_the_committed_results():
 def test_the_book_meets_its_targets():
     values = pd.concat(map(pd.read_csv, paths.RESULTS.glob("*.csv"))).set_index("metric").value
     assert values.filter(like="/MORGAN / GPR").filter(regex="heteroscedastic|annulus|lines").max() <= 0.6
-    assert values["w1/sine/MORGAN"] <= 0.15
+    assert values["w1/sine/MORGAN"] <= 0.09
+    assert values.filter(regex="^w1/(sine|heteroscedastic|annulus|lines)/coverage").between(0.85, 0.95).sum() == 4
     assert values.filter(regex="auroc/.*/confidence").min() >= 0.97
 
 
-def test_checkpoints_fit_in_ten_megabytes():
+def test_checkpoints_fit_in_twelve_megabytes():
     assert sum(path.stat().st_size for path in paths.CHECKPOINTS.iterdir()) < 12_000_000
 
 
 def test_a_checkpoint_is_an_ordinary_model_file():
     files = list(paths.CHECKPOINTS.glob("MaskedMORGAN-*"))
     assert files and all(morgan.load(path).generate(5, random_state=0).notna().all(axis=None) for path in files)
+
+
+def test_chapter_3_takes_a_table_of_your_own(tmp_path, monkeypatch):
+    monkeypatch.setenv("MORGAN_CACHE", str(tmp_path))
+    dose = np.linspace(0, 5, 60).round(2)
+    pd.DataFrame({"cost, $ or $$": (1000 * dose + 50 * np.sin(40 * dose)).round(), "dose": dose}).to_csv(
+        tmp_path / "own.csv", index=False
+    )
+    own = {"data_file": str(tmp_path / "own.csv"), "target": "cost, $ or $$"}
+    runner.execute({"03_regression": own | {"quick": True, "results_dir": str(tmp_path)}}, tmp_path)
+    results = pd.read_csv(tmp_path / "03_regression.csv").set_index("metric").value
+    assert 15 < results["own/GPR/RMS error"] < 70  # The ripple, in the file's own units.

@@ -18,6 +18,7 @@ def test_a_missing_file_publishes_the_committed_chapter(tmp_path, monkeypatch, c
         raise ConnectionError
 
     monkeypatch.setenv("MORGAN_DATA", str(tmp_path))
+    monkeypatch.setenv("MORGAN_REPOSITORY", "https://github.com/example/morgan")
     monkeypatch.setattr(pooch, "retrieve", offline)
     front = reproduce.reproduce(
         ["05_eye", "10_benchmark"], {"splits": "[2]"}, retrain=False, quick=False, update=False, out=tmp_path
@@ -26,6 +27,8 @@ def test_a_missing_file_publishes_the_committed_chapter(tmp_path, monkeypatch, c
     page = (front.parent / "notebooks" / "05_eye.html").read_text("utf-8")
     assert "was not rerun" in page and "rotation error" in page
     assert 'src="http' not in page and 'stylesheet" href="http' not in page
+    assert 'href="https://github.com/example/morgan"' in page
+    assert "_modules/morgan/masked/model.html#MaskedMORGAN" in (front.parent / "book" / "api.html").read_text("utf-8")
     assert '"splits": [2]' in pd.read_csv(tmp_path / "results" / "10_benchmark.csv").parameters[0]
 
 
@@ -81,7 +84,7 @@ def altered_results(folder, chapter, column, value):
         ("07_silver", "verdict", "does not hold", True),
         ("07_silver", "verdict", None, True),
         ("08_timing", "measured", "Other timings.", False),
-        ("08_timing", "verdict", "does not hold", True),
+        ("08_timing", "as_published", "does not hold", True),
     ],
 )
 def test_built_claims_must_equal_the_committed_ones_apart_from_timings(chapter, column, value, differs, tmp_path):

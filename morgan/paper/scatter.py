@@ -1,0 +1,42 @@
+"""Noise for the generator's answers. A GAN draws a thin band too thin, because its critic can hardly see the width."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from morgan.tables.schema import Schema
+
+# From rows (rows, columns) with NaN for unknown, some positions and a count, to draws (positions, count, rows).
+Draw = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
+
+_MOST_ROWS, _N_DRAWS = 1000, 59  # Of 59 draws, the third from each end bound exactly 90%.
+_HELD = 0.91  # Of the training rows, which fit about a point better than new rows do.
+_SPREADS = np.r_[0, np.geomspace(0.003, 1, 40)]  # As shares of the column's own.
+_MOST_COLUMNS_IN_TURN = 6  # Each question needs a bank of its own, which takes seconds.
+
+
+def fit(schema: Schema, matrix: np.ndarray, draw: Draw, rng: np.random.Generator) -> np.ndarray:
+    """The least noise (columns,) with which 90% intervals hold the rows of `matrix`.
+
+    The outputs are asked for together. A narrow table without any has each column asked for in turn.
+    """
+    rows, spreads = rng.permutation(matrix)[:_MOST_ROWS], np.zeros(matrix.shape[1], np.float32)
+    in_turn = np.arange(len(spreads))[:, None] if len(spreads) <= _MOST_COLUMNS_IN_TURN else []
+    for asked in [schema.outputs] if schema.n_outputs else in_turn:
+        query = rows.copy()
+        query[:, asked] = np.nan
+        for position, draws in zip(asked, draw(query, asked, _N_DRAWS), strict=True):
+            is_reached = ~np.isnan(draws).any(0)
+            if is_reached.any():
+                spreads[position] = _least_spread(draws[:, is_reached], rows[is_reached, position], rng)
+    return spreads
+
+
+def _least_spread(draws: np.ndarray, values: np.ndarray, rng: np.random.Generator) -> float:
+    """For `draws` (draws, rows) of the true `values` (rows,)."""
+    normals = rng.standard_normal(draws.shape)
+    for spread in _SPREADS * values.std():
+        low, high = np.quantile(draws + spread * normals, [0.05, 0.95], axis=0, method="weibull")
+        if np.mean((low <= values) & (values <= high)) >= _HELD:
+            break
+    return spread
