@@ -81,12 +81,17 @@ def _rounded(array: np.ndarray) -> np.ndarray:
 
 def _shrunk(model: Model) -> Model:
     """Round the large arrays to a few bits, which more than halves the checkpoints at no visible cost."""
+    if snapshots := model.state_.get("snapshots"):
+        # The book pictures only those of two columns.
+        model.state_["snapshots"] = {step: _rounded(rows) for step, rows in snapshots.items() if rows.shape[1] == 2}
     for part, arrays in model.state_.items():
         is_network = part in ("generator", "critic", "main", "general", "repeat")
         for name, array in arrays.items():
             suits = name not in ("edges", "slopes") if is_network else name in _COARSE_ENOUGH
             if suits and array.ndim > 1 and array.size > 1000:
                 arrays[name] = _rounded(array)
+            elif array.dtype == np.float64 and array.size > 100:
+                arrays[name] = array.astype(np.float32)
     return model
 
 
