@@ -109,7 +109,8 @@ class NumberAxis:
         if len(self.choices):
             return rng.choice(self.choices, n)
         margin = self.step / 2 / (np.ptp(self.span) or 1) * np.array([-1, 1]) * (not self.is_logarithmic)
-        return self._at(rng.uniform(*self.places(self.limits)[:, 0] + margin, n))
+        start, end = self.places(self.limits)[:, 0] + margin
+        return self._at(rng.uniform(start, end, n))
 
     def near(self, codes: np.ndarray, reach: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Allowed values about `reach` (rows,) from `codes` (rows,), as a share of what may be set."""

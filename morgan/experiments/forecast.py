@@ -113,7 +113,8 @@ class Forecast:
 
     def summary(self, codes: np.ndarray) -> pd.DataFrame:
         """The columns of `summarise` for these experiments, and their `chance` if anything is required."""
-        draws, columns = self.draws(codes, _DRAWS_FOR_A_SUMMARY), {}
+        draws = self.draws(codes, _DRAWS_FOR_A_SUMMARY)
+        columns: dict[str, np.ndarray] = {}
         for name, own in draws.items():
             names = [f"{name}_{suffix}" for suffix in summaries.suffixes(own)]
             columns |= zip(names, summaries.centre_and_range(_INTERVAL, own).T, strict=True)

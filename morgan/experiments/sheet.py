@@ -45,7 +45,7 @@ def suggest_from_file(
 
 def _with_lists(conditions: dict[str, Any], table: pd.DataFrame) -> dict[str, Any]:
     """The conditions, with text such as `A,B,C` as a list, unless it is itself a label, as `1,4-dioxane` may be."""
-    lists = {}
+    lists: dict[str, list[str]] = {}
     for name, text in conditions.items():
         if isinstance(text, str) and "," in text and name in table:
             known, parts = set(table[name].dropna().map(label)), text.split(",")

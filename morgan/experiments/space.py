@@ -92,7 +92,8 @@ class Space:
 
     def near(self, parents: np.ndarray, n: int, reaches: tuple[float, float], rng: np.random.Generator) -> np.ndarray:
         """At most `n` variations on the `parents` (rows, inputs), each with a reach between the two `reaches`."""
-        parents, reach = parents[rng.integers(len(parents), size=n)], np.exp(rng.uniform(*np.log(reaches), n))
+        shortest, longest = np.log(reaches)
+        parents, reach = parents[rng.integers(len(parents), size=n)], np.exp(rng.uniform(shortest, longest, n))
         moved = rng.random((len(self.axes), n)) < np.minimum(_MOVED_AT_ONCE / len(self.axes), 0.8)
         return self._feasible(
             np.column_stack(

@@ -21,7 +21,7 @@ def fit(schema: Schema, matrix: np.ndarray, draw: Draw, rng: np.random.Generator
     The outputs are asked for together. A narrow table without any has each column asked for in turn.
     """
     rows, spreads = rng.permutation(matrix)[:_MOST_ROWS], np.zeros(matrix.shape[1], np.float32)
-    in_turn = np.arange(len(spreads))[:, None] if len(spreads) <= _MOST_COLUMNS_IN_TURN else []
+    in_turn = [np.array([column]) for column in range(len(spreads)) if len(spreads) <= _MOST_COLUMNS_IN_TURN]
     for asked in [schema.outputs] if schema.n_outputs else in_turn:
         query = rows.copy()
         query[:, asked] = np.nan

@@ -74,7 +74,7 @@ def measure(call: str, folder: str) -> tuple[float, float]:
 
 
 @click.command(help=__doc__)
-@click.option("--rows", "sizes", multiple=True, type=int, default=[100, 10_000, 100_000, 1_000_000])
+@click.option("--rows", "sizes", multiple=True, type=int, default=[100, 10_000])
 def main(sizes: list[int]) -> None:
     for rows in sizes:
         calls = ["fit"] if rows > 100_000 else [*CALLS, *COMMANDS]

@@ -1,4 +1,4 @@
-"""Time every method on three of the untouched tables. Run it on an otherwise idle machine.
+"""Time every method on two of the untouched tables. Run it on an otherwise idle machine.
 
 Imports are not timed; compiling is. Drawing is the first call: 100 draws for each test row.
 """
@@ -13,8 +13,8 @@ import morgan.masked.workshop  # noqa: F401
 
 @click.command(help=__doc__)
 def main() -> None:
-    for name in ("Prestige", "births14", "SaratogaHouses"):
-        for method in ("MaskedMORGAN", "BoTorch", "CatBoost", "forest", "DiffGBM", "engression"):
+    for name in ("Prestige", "births14"):
+        for method in ("MaskedMORGAN", "BoTorch", "CatBoost", "forest", "DiffGBM"):
             if not store.done("speed", method=method, task=name):
                 _, (fit, draw), version = methods.run(method, Task.make(name, 1))
                 store.append("speed", method=method, task=name, fit_s=fit, draw_s=draw, version=version)
