@@ -26,12 +26,14 @@ CALLS = {
     "complete": "model.complete(holes)",
     "generate": "model.generate(len(X))",
     "confidence": "model.confidence(X)",
+    "suggest": "morgan.suggest(table, maximise='y', random_state=0)",
 }
 COMMANDS = {
     "morgan --help": "--help",
     "morgan fit": "fit table.csv --target y --out command-model",
     "morgan predict": "predict model query.csv --out answers.csv",
     "morgan report": "report table.csv --target y --out report",
+    "morgan suggest": "suggest table.csv --maximise y --out next.csv",
 }
 SCRIPT = """
 import os, time, numpy as np, pandas as pd, morgan.core.loading
