@@ -1,6 +1,7 @@
 // Makes wide figures and tables usable on a phone, and keeps code and TeX out of search results.
 
 const NARROW = 600; // Pixels, as in book.css.
+const UNREADABLE = ".bd-header-article, .onlyprint, .bd-sidebar-secondary, .cell_input, details.hide, div.math";
 
 function addCue(element, text) {
   element.after(Object.assign(document.createElement("p"), { className: "cue", textContent: text }));
@@ -20,7 +21,7 @@ function addCues() {
 
 function readableText(html) {
   const page = new DOMParser().parseFromString(html, "text/html");
-  page.querySelectorAll(".cell_input, details.hide, div.math").forEach((part) => part.remove());
+  page.querySelectorAll(UNREADABLE).forEach((part) => part.remove());
   for (const math of page.querySelectorAll("span.math")) {
     const tex = math.textContent.slice(2, -2);
     math.textContent = /[\\_^]/.test(tex) ? "…" : tex;
