@@ -19,7 +19,9 @@ from morgan.tables.files import read_table, reading_options, training_table
 from morgan.tables.schema import Schema
 
 _CHAPTER = "11_your_data"  # The chapter that writes the same results.
-_COLUMNS = ["chapter", "parameters", "metric", "value", "version", "source", "verdict", "section", "measured", "basis"]
+# A report's results have the columns of a chapter's, so that the two can be joined.
+RESULT_COLUMNS = ["chapter", "parameters", "metric", "value", "version", "source"]
+RESULT_COLUMNS += ["as_published", "verdict", "section", "evidence", "measured", "basis"]
 _PAGE_MARK = b'<meta name="generator" content="morgan '
 _UNSIGNED_PAGE_MARK = b"<h2>How each column was understood</h2>"  # Pages of version 0.1.0 have no generator.
 _COPYING_SECONDS = 5  # Copying a folder may leave its files' times this far apart.
@@ -76,7 +78,7 @@ def _results(assessment: Assessment, parameters: dict[str, Any]) -> pd.DataFrame
         for part, table in result_tables(assessment).items()
         for names, value in table.stack().dropna().items()
     ]
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    return pd.DataFrame(rows, columns=RESULT_COLUMNS)
 
 
 def _digest(path: Path) -> str:
@@ -94,7 +96,7 @@ def _refuse_others_files(page: Path, model: Path, results: Path) -> None:
     is_unsigned = not is_signed and _UNSIGNED_PAGE_MARK in text
     is_ours = {
         page: lambda: is_signed or is_unsigned,
-        results: lambda: results.read_bytes().startswith(",".join(_COLUMNS).encode()),
+        results: lambda: results.read_bytes().startswith(",".join(RESULT_COLUMNS).encode()),
         model: lambda: (
             model.stat().st_mtime <= page.stat().st_mtime + _COPYING_SECONDS
             if is_unsigned

@@ -15,14 +15,13 @@ from threadpoolctl import threadpool_limits
 from helpers import checkpoints, plots
 from helpers.checkpoints import Job, Request
 from morgan import MORGAN, MaskedMORGAN, __version__
+from morgan.analysis.report import RESULT_COLUMNS
 from morgan.datasets import SYNTHETIC
 from morgan.publishing import paths
 from morgan.publishing.parameters import check, defaults
 from morgan.tables import atomic
 
 Key = TypeVar("Key", bound=Hashable)
-_COLUMNS = ["chapter", "parameters", "metric", "value", "version", "source"]
-_COLUMNS += ["as_published", "verdict", "section", "evidence", "measured", "basis"]
 _SOURCES = {"checkpoint": "loaded from checkpoints", "cache": "loaded from the cache", "trained": "trained here"}
 
 
@@ -152,7 +151,7 @@ class Chapter:
         source = " and ".join(sorted(self._sources)) or "computed"
         shared = {"chapter": self.name, "version": __version__, "source": source}
         rows = [row | shared | {"parameters": self._parameters_of(row["metric"])} for row in self._rows]
-        results = pd.DataFrame(rows, columns=_COLUMNS)
+        results = pd.DataFrame(rows, columns=RESULT_COLUMNS)
         self.results_dir.mkdir(parents=True, exist_ok=True)
         with atomic.replacing(self.results_dir / f"{self.name}.csv") as scratch:
             results.to_csv(scratch, index=False, float_format="%.5g")

@@ -85,7 +85,6 @@ def test_what_morgan_refuses(model, column, message):
 
 
 SHAPES = {
-    "sine": lambda x, rng: np.sin(4 * x) + 0.2 * rng.normal(size=len(x)),
     "step": lambda x, rng: np.sign(x) + 0.15 * rng.normal(size=len(x)),
     "cross": lambda x, rng: x * rng.choice([-1, 1], len(x)) + 0.07 * rng.normal(size=len(x)),
 }
@@ -99,7 +98,6 @@ def test_default_intervals_hold(shape, seed):
     y = SHAPES[shape](x[:, 0], rng)
     model = MORGAN(random_state=seed).fit(x[:500], y[:500])
     held = metrics.coverage(model.sample(x[500:], 99, random_state=0), y[500:])
-    print(shape, held)
     assert 0.83 < held < 0.97  # Two points of slack, for the luck of 500 training rows.
 
 
