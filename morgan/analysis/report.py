@@ -20,8 +20,8 @@ from morgan.tables.schema import Schema
 
 _CHAPTER = "11_your_data"  # The chapter that writes the same results.
 # A report's results have the columns of a chapter's, so that the two can be joined.
-RESULT_COLUMNS = ["chapter", "parameters", "metric", "value", "version", "source"]
-RESULT_COLUMNS += ["as_published", "verdict", "section", "evidence", "measured", "basis"]
+_FILLED_COLUMNS = ["chapter", "parameters", "metric", "value", "version", "source"]
+RESULT_COLUMNS = [*_FILLED_COLUMNS, "as_published", "verdict", "section", "evidence", "measured", "basis"]
 _PAGE_MARK = b'<meta name="generator" content="morgan '
 _UNSIGNED_PAGE_MARK = b"<h2>How each column was understood</h2>"  # Pages of version 0.1.0 have no generator.
 _COPYING_SECONDS = 5  # Copying a folder may leave its files' times this far apart.
@@ -96,7 +96,7 @@ def _refuse_others_files(page: Path, model: Path, results: Path) -> None:
     is_unsigned = not is_signed and _UNSIGNED_PAGE_MARK in text
     is_ours = {
         page: lambda: is_signed or is_unsigned,
-        results: lambda: results.read_bytes().startswith(",".join(RESULT_COLUMNS).encode()),
+        results: lambda: results.read_bytes().startswith(",".join(_FILLED_COLUMNS).encode()),
         model: lambda: (
             model.stat().st_mtime <= page.stat().st_mtime + _COPYING_SECONDS
             if is_unsigned

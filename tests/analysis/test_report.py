@@ -103,6 +103,7 @@ def unsign(page):
 def test_an_earlier_report_may_be_replaced_and_survives_a_failure(signed, out, stop_at_training, capsys):
     if not signed:
         unsign(out / "index.html")
+        (out / "results.csv").write_text("chapter,parameters,metric,value,version,source,verdict,section\n")
     before = {path: path.read_bytes() for path in out.iterdir()}
     assert main(COMMAND) == 1 and "reached training" in capsys.readouterr().err
     assert {path: path.read_bytes() for path in out.iterdir()} == before

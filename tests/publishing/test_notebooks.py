@@ -98,6 +98,12 @@ def test_chapter_3_takes_a_table_of_your_own(tmp_path, monkeypatch):
         tmp_path / "own.csv", index=False
     )
     own = {"data_file": str(tmp_path / "own.csv"), "target": "cost, $ or $$"}
+    notebook = nbformat.read(paths.NOTEBOOKS / "03_regression.ipynb", 4)
+    # The opening cells, and those on the user's table. The synthetic sets would take a minute.
+    notebook.cells[3:-1] = [cell for cell in notebook.cells[3:] if "own_X" in cell.source or "[panels]" in cell.source]
+    (tmp_path / "source").mkdir()
+    nbformat.write(notebook, tmp_path / "source" / "03_regression.ipynb")
+    monkeypatch.setattr(paths, "NOTEBOOKS", tmp_path / "source")
     runner.execute({"03_regression": own | {"quick": True, "results_dir": str(tmp_path)}}, tmp_path)
     results = pd.read_csv(tmp_path / "03_regression.csv").set_index("metric").value
     assert 15 < results["own/GPR/RMS error"] < 70  # The ripple, in the file's own units.
