@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _SUMMARISED_ROWS = 5000  # From which the patches, confidence and distance are learnt.
 _MOST_SHOWN = 0.85  # Of the cells, when general members are calibrated. They must have something left to draw.
 _TILINGS, _TILINGS_IN_A_CONTEST = 3, 2  # For each size of patch.
+_MOST_COLUMNS_FOR_PILES = 32  # With more, as in an image, generators lose too much accuracy to be kept for them.
 _HISTORY = ("member", "step", "score", "wasserstein", "held_out")
 
 
@@ -130,7 +131,10 @@ class _Rows:
             return Ensemble(committee, None)
         tiled = self._tile(np.ones(len(folds), bool), _TILINGS, rng)
         patchwork = Patchwork(*tiled, verdict.smoothing, ~self.schema.is_discrete, verdict.stretch)
-        return Ensemble(committee if verdict.share < 1 else None, patchwork)
+        # A Gaussian blurs a pile, such as exact zeros, and the contest's score hardly sees that. Generators keep it.
+        has_piles = any(any(column.piles) for column in self.schema.numbers.values())
+        keeps_generators = verdict.share < 1 or (has_piles and len(self.schema.columns) <= _MOST_COLUMNS_FOR_PILES)
+        return Ensemble(committee if keeps_generators else None, patchwork)
 
     def _tile(self, kept: np.ndarray, n_tilings: int, rng: np.random.Generator) -> tuple[Basis, list[Patches]]:
         """Patches for the `kept` (rows,) rows. Roles that keep the same rows share them."""

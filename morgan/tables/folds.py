@@ -23,7 +23,11 @@ def shuffled(table: np.ndarray | pd.DataFrame) -> pd.DataFrame:
 
 def assign_folds(table: np.ndarray | pd.DataFrame, groups: ArrayLike | None, seed: int, n_folds: int = 5) -> np.ndarray:
     """A fold number for each row. There are fewer than `n_folds` if the rows allow no more."""
-    units = _copies(table) if groups is None else join(_copies(table), group_numbers(groups, len(table)))
+    units = _copies(table)
+    if groups is not None:
+        given = group_numbers(groups, len(table))
+        joined = join(units, given)
+        units = joined if joined.max() or not units.max() else given  # A few equal rows may link all the groups.
     if units.max() == 0:
         raise ValueError("No rows can be held out: they are all duplicates of one row, or all in one group.")
     renumbered = np.random.default_rng(seed).permutation(units.max() + 1)[units]

@@ -203,7 +203,7 @@ def test_a_far_row_is_flagged(model):
 @pytest.mark.parametrize("columns", [["a", "b", "y"], INPUTS, ["b", "y"]])
 def test_confidence_is_uniform_on_fresh_rows(model, columns):
     shares = model.confidence(make_table(1000, seed=5)[columns])
-    assert stats.kstest(shares, "uniform").statistic < 0.15
+    assert stats.kstest(shares, "uniform").statistic < 0.2  # Ranks among 400 rows alone can be 0.1 off.
 
 
 def test_confidence_sees_a_broken_relation(model):

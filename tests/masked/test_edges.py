@@ -131,7 +131,9 @@ def test_predict_is_the_mean_of_the_draws_for_rare_events(seed):
     np.testing.assert_allclose(model.predict(query), draws.mean(1), rtol=0.05)
     np.testing.assert_allclose(model.predict(query[1:2]), model.predict(query)[1:2], rtol=1e-6)
     top = model.predict_quantiles(query, [0.999])[:, 0, 1]
-    np.testing.assert_allclose((draws[..., 1] > top[:, None]).mean(1), 0.001, rtol=0.4)
+    # Draws may tie with a quantile, so a thousandth lies between the share above it and the share at or above it.
+    assert ((draws[..., 1] > top[:, None] + 1e-3).mean(1) < 0.0014).all()
+    assert ((draws[..., 1] >= top[:, None] - 1e-3).mean(1) > 0.0006).all()
     with pytest.raises(ValueError, match="from 0.001 to 0.999"):
         model.predict_quantiles(query, [0.9999])
 

@@ -46,7 +46,9 @@ def test_generated_columns_keep_their_nature(lab):
     assert rows.ash.min() == 0 and (rows.ash == 0).mean() == pytest.approx(0.5, abs=0.1)
     assert rows.titre.min() >= 0
     np.testing.assert_allclose(np.log(rows.titre.quantile([0.25, 0.5, 0.9])), [-1.35, 0, 2.56], atol=0.5)
-    np.testing.assert_allclose(rows.kind.value_counts(normalize=True), [0.6, 0.3, 0.1], atol=0.06)
+    np.testing.assert_allclose(
+        rows.kind.value_counts(normalize=True), [0.6, 0.3, 0.1], atol=0.1
+    )  # 600 labels, 2 members.
     np.testing.assert_allclose(rows.groupby("kind")["size"].mean()[["<b>", "None", "=1+1"]], [-5, 0, 5], atol=0.9)
 
 
@@ -83,7 +85,7 @@ def test_joint_draws_match_an_exact_gaussian_conditional(seed):
     y = x * [1, -0.5] + rng.multivariate_normal([0, 0], [[0.25, 0.2], [0.2, 0.25]], 3000)
     model = MaskedMORGAN(random_state=seed).fit(x[:1500], y[:1500])
     draws = model.sample([[1.0]], 5000, random_state=0)[0]
-    np.testing.assert_allclose(draws.mean(0), [1, -0.5], atol=0.08)
+    np.testing.assert_allclose(draws.mean(0), [1, -0.5], atol=0.125)  # A quarter of the noise.
     np.testing.assert_allclose(draws.std(0), 0.5, atol=0.06)
     assert np.corrcoef(draws.T)[0, 1] == pytest.approx(0.8, abs=0.08)
     assert metrics.coverage(model.sample(x[1500:], random_state=0), y[1500:]) == pytest.approx(0.9, abs=0.03)

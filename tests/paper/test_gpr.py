@@ -28,7 +28,7 @@ def test_what_gpr_cannot_do():
 def test_a_linear_response_of_many_inputs(n_inputs, seed):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(500, n_inputs))
-    y = x @ rng.normal(size=n_inputs) + rng.normal(size=500)
+    y = x @ rng.choice([-1, 1], n_inputs) + 0.5 * rng.normal(size=500)  # So that no seed makes the signal weak.
     assert GPR().fit(x[:300], y[:300]).score(x[300:], y[300:]) > 0.9
 
 

@@ -73,3 +73,9 @@ def test_designs_copies_and_the_users_own_groups():
     assert "repeat" not in plan(design.astype({1: "category"}))[0].folds  # No setting is left to be new.
     assert plan(TRIPLICATES, SPECIMEN)[0].replicates is None
     assert plan(pd.DataFrame(rng.normal(size=(120, 3))))[0].replicates is None
+
+
+def test_an_equal_row_in_two_groups_does_not_leave_nothing_to_hold_out():
+    table = np.array([[1.0], [2], [3], [3], [4], [5]])
+    folds = assign_folds(table, list("aaabbb"), 0)
+    assert len(set(folds[:3])) == len(set(folds[3:])) == 1 and folds[0] != folds[3]
