@@ -56,9 +56,9 @@ class Answerer:
             return [np.max([np.zeros(len(block), int), *needs], axis=0), *map(summary, combined)]
 
         if has_mean and any(self.schema.numbers[i].n_extreme > 2 for i in self.schema.numbers if i in self.wanted):
-            n_samples = max(n_samples, summaries.MOST_DRAWS // 8)  # Or else its extreme values might never show.
+            n_samples = max(n_samples, summaries.MANY_DRAWS)  # Or else its extreme values might never show.
         needed, *answers = self._blocks(query, reduce, n_samples, None)
-        needed = np.minimum(needed, max(_MOST_CELLS_IN_A_ROW // max(len(self.wanted), 1), summaries.MOST_DRAWS // 8))
+        needed = np.minimum(needed, max(_MOST_CELLS_IN_A_ROW // max(len(self.wanted), 1), summaries.MANY_DRAWS))
         for count in np.unique(needed[needed > n_samples]):
             rows = np.flatnonzero(needed == count)
             for answer, better in zip(answers, self._blocks(query[rows], reduce, int(count), None)[1:], strict=True):

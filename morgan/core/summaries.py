@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 DRAWS = 500  # Enough for the mean and the 90% interval of an ordinary distribution.
-MOST_DRAWS = 32_768
+MANY_DRAWS = 4096
 RAREST = 0.001  # The smallest tail that a quantile may cut off.
 _DRAWS_IN_A_TAIL = 25
 # A mean that few draws carry needs more. Each pair is a *lopsidedness*, and the draws for rows above it.
-_MORE_DRAWS = ((1.6, 4096), (4.0, 16_384), (12.0, MOST_DRAWS))
+_MORE_DRAWS = ((1.6, MANY_DRAWS), (4.0, 16_384), (6.0, 65_536))
 
 
 def draws_for_quantiles(levels: np.ndarray) -> int:
