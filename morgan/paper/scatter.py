@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from morgan import metrics
 from morgan.tables.schema import Schema
 
 # From rows (rows, columns) with NaN for unknown, some positions and a count, to draws (positions, count, rows).
@@ -36,7 +37,6 @@ def _least_spread(draws: np.ndarray, values: np.ndarray, rng: np.random.Generato
     """For `draws` (draws, rows) of the true `values` (rows,)."""
     normals = rng.standard_normal(draws.shape)
     for spread in _SPREADS * values.std():
-        low, high = np.quantile(draws + spread * normals, [0.05, 0.95], axis=0, method="weibull")
-        if np.mean((low <= values) & (values <= high)) >= _HELD:
+        if metrics.coverage((draws + spread * normals).T, values) >= _HELD:
             break
     return spread
