@@ -23,6 +23,7 @@ _sheet = click.option("--sheet", metavar="NAME", help="The sheet to read, if a w
 _LONGEST_MESSAGE = 1_000  # Characters. A message may quote a cell, or list every column.
 # Importing TensorFlow makes a million objects. Searching them for garbage, then and at exit, adds seconds to a command.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_OWN_PROCESS = object()
 
 
 def _ranges(flag: str, explanation: str) -> Callable[..., Any]:
@@ -60,8 +61,13 @@ def _refuse_overwriting(out: Path | None, *inputs: Path) -> None:
 
 @click.group()
 @click.version_option(__version__)
-def commands() -> None:
+@click.pass_context
+def commands(context: click.Context) -> None:
     """Predict any columns of a table from any others, with honest uncertainty."""
+    if context.obj is _OWN_PROCESS and context.invoked_subcommand in ("fit", "report", "suggest"):
+        from morgan.training import compiled
+
+        context.with_resource(compiled.kept_between_runs())
 
 
 @commands.command()
@@ -217,13 +223,14 @@ def _stopping_cleanly() -> Iterator[None]:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command. Errors and warnings are one line each, on standard error."""
-    if arguments is None:  # The process is ours.
+    owner = _OWN_PROCESS if arguments is None else None
+    if owner:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
     with warnings.catch_warnings(), _stopping_cleanly():
         warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
         try:
-            return commands.main(arguments, "morgan", standalone_mode=False) or 0
+            return commands.main(arguments, "morgan", standalone_mode=False, obj=owner) or 0
         except click.exceptions.NoArgsIsHelpError as error:
             error.show()
             return 2

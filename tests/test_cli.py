@@ -15,14 +15,19 @@ import pytest
 from morgan.cli import main
 
 
+def fit_in_a_process(folder, seed, out):
+    command = [sys.executable, "-m", "morgan", "fit", "t.csv", "--target", "y", "--seed", str(seed), "--out", out]
+    environment = os.environ | {"MORGAN_CACHE": f"{folder} user's cache"}
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=True)
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, seed):
     folder, rng = tmp_path_factory.mktemp("cli"), np.random.default_rng(0)
     dose, kind = rng.uniform(0, 10, 300), rng.choice(["=1+1", "b"], 300)
     table = {"id": range(300), "dose": dose, "kind": kind, "y": dose + 5 * (kind == "b") + rng.normal(0, 0.5, 300)}
     pd.DataFrame(table).to_csv(folder / "t.csv", index=False)
-    command = [sys.executable, "-m", "morgan", "fit", "t.csv", "--target", "y", "--seed", str(seed), "--out", "m"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+    done = fit_in_a_process(folder, seed, "m")
     (folder / "printed").write_text(done.stdout)
     (folder / "warned").write_text(done.stderr)
     return folder
@@ -152,6 +157,14 @@ def test_a_signal_leaves_nothing_behind(tmp_path, number):
 def test_a_far_row_is_flagged(run):
     _, out, err = run("predict m q.csv", "dose,kind\n500,b\n")
     assert "outside the training range of ['dose']" in err and out.endswith(",0.0\n")
+
+
+def test_a_second_fit_reuses_the_compiled_step_and_gives_the_same_model(folder, run, seed):
+    (compiled,) = folder.with_name(f"{folder.name} user's cache").glob("compiled/*")
+    written = compiled.stat().st_mtime_ns
+    assert fit_in_a_process(folder, seed, "again").stderr == (folder / "warned").read_text()
+    assert list(compiled.parent.iterdir()) == [compiled] and compiled.stat().st_mtime_ns == written
+    assert run("predict again q.csv", "dose,kind\n5,b\n") == run("predict m q.csv", "dose,kind\n5,b\n")
 
 
 def test_a_query_with_no_rows(run):
