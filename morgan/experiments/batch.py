@@ -11,6 +11,10 @@ _NEGLIGIBLE = 0.02  # Chances below this cannot be told apart, and nearness to t
 # one result tells of its whole neighbourhood, except along a trade-off, which spreads the picks anyway.
 _HOPES = (0.5, 0.5, 1.0, 1.0, 1.0)
 _HOPES_IF_SMOOTH = (0.5, 1.0, 1.0, 2.0, 2.0)
+# Once a peak is known, more results on it teach nothing. Any pick but the first few must then have some hope of beating
+# the best by this share of the results' spread, and its hope is raised by these factors until one has.
+_WORTH_FINDING, _MORE_HOPE = 0.2, np.geomspace(1, 8, 13)
+_N_GREEDY, _N_GREEDY_ON_A_TRADE_OFF = 2, 4
 # The least distance between two experiments of a batch, with each input's range as 1. A whole trade-off may be short.
 _APART, _APART_ON_A_TRADE_OFF = 0.1, 0.015
 _LEARNT_ABOUT = 400  # Rows over which an experiment's lesson is summed.
@@ -57,6 +61,10 @@ class _Plan:
         apart = min(_APART_ON_A_TRADE_OFF if trades_off else _APART, 0.5 / n ** (1 / len(space.axes)))
         self.apart = apart * min(np.ptp(self.places, axis=0).max(), 1)
         self.hopes = _HOPES + (0 if trades_off else judge.forecast.smoothness) * np.subtract(_HOPES_IF_SMOOTH, _HOPES)
+        spreads = [[judge.forecast.spreads.get(goal, 0)] for goal in judge.campaign.goals]
+        # A list of candidates needs no long shots, since those near a peak run out.
+        self.margin = _WORTH_FINDING * np.array(spreads) * (judge.campaign.candidates is None)
+        self.n_greedy = _N_GREEDY_ON_A_TRADE_OFF if trades_off else _N_GREEDY
 
     def add(self, row: int) -> None:
         for doubt in self.doubts:
@@ -67,11 +75,27 @@ class _Plan:
         self.nearest[row] = -1
 
     def best_left(self, turn: int) -> int:
-        """A row apart from the plan; of those, one in the best grade; and of those, the one of most merit."""
-        outlook, doubt_left = self.outlook, np.sqrt(np.mean(self._variances() / self.first_variances, axis=0))
-        hoped = outlook.centre + self.hopes[turn] * doubt_left * outlook.spread
-        merit = _merit(outlook, hoped, self.front) if self.has_aims else self._lessons()
-        return np.lexsort([-merit, -outlook.grade, self.nearest < self.apart, self.nearest < 0])[0]
+        """The next pick, by the hope of its `turn`."""
+        outlook, hope = self.outlook, self.hopes[turn]
+        if not self.has_aims:
+            return self._best(self._lessons())
+        if self.front and self.margin.any() and turn >= self.n_greedy:
+            # Noise gives no hope of a better place, so only the doubt about the response counts.
+            doubt = self._share_left(np.array([doubt.variance for doubt in self.doubts])) * outlook.spread
+            for factor in _MORE_HOPE:
+                merit = _merit(outlook, outlook.centre + factor * hope * doubt - self.margin, self.front)
+                if merit[row := self._best(merit)] > 0:
+                    return row
+        hoped = outlook.centre + hope * self._share_left(self._variances()) * outlook.spread
+        return self._best(_merit(outlook, hoped, self.front))
+
+    def _best(self, merit: np.ndarray) -> int:
+        """A row apart from the plan; of those, one in the best grade; and of those, the one of most `merit`."""
+        return np.lexsort([-merit, -self.outlook.grade, self.nearest < self.apart, self.nearest < 0])[0]
+
+    def _share_left(self, variances: np.ndarray) -> np.ndarray:
+        """`variances` (results, rows) as a share (rows,) of a measurement's spread before anything was planned."""
+        return np.sqrt(np.mean(variances / self.first_variances, axis=0))
 
     def _variances(self) -> np.ndarray:
         """Of each result (results, rows), were it measured."""

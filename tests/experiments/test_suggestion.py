@@ -30,6 +30,15 @@ def test_a_batch_climbs_and_is_varied(plane, seed):
     pd.testing.assert_frame_equal(batch, morgan.suggest(plane.assign(y=hill(plane)), maximise="y", random_state=seed))
 
 
+def test_a_peak_that_is_known_is_left_for_where_nothing_is(seed):
+    rng = np.random.default_rng(0)
+    places = np.r_[rng.uniform(0, 0.5, (30, 2)), rng.normal(0.25, 0.04, (15, 2))]
+    table = pd.DataFrame(places, columns=["a", "b"])
+    table["y"] = 60 * np.exp(-np.square(places - 0.25).sum(1) / 0.08) + rng.normal(0, 2, len(table))
+    batch = morgan.suggest(table, maximise="y", allow={"a": (0, 1), "b": (0, 1)}, random_state=seed)[["a", "b"]]
+    assert np.abs(batch.iloc[0] - 0.25).max() < 0.1 and (batch.max(axis=1) > 0.6).sum() >= 2
+
+
 def test_experiments_under_way_are_left_alone(plane, seed):
     table = pd.concat([plane.assign(y=hill(plane)), pd.DataFrame({"a": [0.7], "b": [0.3]})], ignore_index=True)
     batch = morgan.suggest(table, 3, maximise="y", random_state=seed)
