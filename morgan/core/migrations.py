@@ -75,4 +75,8 @@ def _distance_from_1(columns: list[dict[str, Any]], n_known: int) -> dict[str, n
     }
 
 
-_MIGRATIONS = [_from_1]
+def _from_2(header: Header, state: State) -> None:
+    """Format 3 only adds the surface, which a reader of format 2 would pass over in silence."""
+
+
+_MIGRATIONS = [_from_1, _from_2]

@@ -17,6 +17,7 @@ class Stream(IntEnum):
     RANGES = 3
     SHARING = 4
     DETAIL = 5
+    SURFACE = 6
 
 
 class Noise:

@@ -8,7 +8,7 @@ import numpy as np
 
 from morgan.tables.atomic import PathLike, replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def write(path: PathLike, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from morgan.core import noise, typicality
 from morgan.core.estimator import State
-from morgan.masked import calibration, codes, contest, distance, ensemble, extremes, filling, patches, roles
+from morgan.masked import calibration, codes, contest, distance, ensemble, extremes, filling, patches, roles, smoothness
 from morgan.masked.codes import Basis
 from morgan.masked.committee import Committee
 from morgan.masked.distance import Distance
@@ -52,11 +52,15 @@ def fit(
     ensembles = {}
     for role, folds in plan.folds.items():
         ensembles[role] = rows.ensemble(role, folds[sample], committees.get(role), rng)
-    state = ensemble.to_state(ensembles) | {"history": _history(members)}
+    state = {"history": _history(members)}
     state |= {"extremes": vars(rules)} if rules else {}
     state |= {"replicates": vars(plan.replicates)} if plan.replicates else {}
     typical = typicality.fit(schema, rows.measured, rows.filled, plan.folds["general"][sample], plan.replicates, rng)
-    return state | {"typical": vars(typical)} | _distances(schema, rows.filled, plan, ensembles, rng)
+    state |= {"typical": vars(typical)} | _distances(schema, rows.filled, plan, ensembles, rng)
+    if "main" in committees and not recipe.only_main:
+        main = ensembles["main"]
+        main.surface = smoothness.choose(schema, rows.measured, plan.folds["main"][sample], committees["main"], rng)
+    return state | ensemble.to_state(ensembles)
 
 
 def _trains_general(schema: Schema, recipe: Recipe) -> bool:

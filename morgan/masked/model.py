@@ -26,7 +26,8 @@ class MaskedMORGAN(JointModel):
 
     It takes missing cells, text, ranges such as ``<0.02``, from 20 to 1,000,000 rows, and up to 4,096 columns.
     Its draws keep any exact linear relation among the columns, and its intervals widen away from the data. Where
-    local Gaussians do better, as on spectra and fields, they draw instead. The defaults need no tuning.
+    local Gaussians do better, as on spectra and fields, they draw instead, and so does a smooth surface on a table
+    with almost no noise. The defaults need no tuning.
 
     Args:
         bounds: Limits on the draws of numeric columns, such as ``{"yield": (0, 100)}``. None is no limit.
@@ -63,7 +64,7 @@ class MaskedMORGAN(JointModel):
 
     @property
     def drawn_by_(self) -> dict[str, str]:
-        """What held-out rows chose to make the draws: the generators, the patches, or both.
+        """What held-out rows chose to make the draws: the generators, the patches, a surface, or two of them.
 
         The keys are ``main`` for `y` given `X`, ``general`` for any other question, and ``repeat`` for tested settings.
         """

@@ -19,6 +19,7 @@ ABLATIONS = {
     "no critic": {"critic_weight": 0.0},
     "no scoring rule": {"score_weight": 0.0},
     "one member": {"n_members": 1},
+    "no surface": {},
 }
 METHODS = ["MaskedMORGAN", "MORGAN", "GPR", *ENVIRONMENTS, *ABLATIONS]
 
@@ -71,6 +72,8 @@ def run(method: str, task: Task) -> tuple[np.ndarray, list[float], str]:
         model = morgan.MORGAN() if method == "MORGAN" else morgan.MaskedMORGAN(**ABLATIONS.get(method, {}))
     start = time.perf_counter()
     model.set_params(random_state=task.split).fit(task.train[task.inputs], task.train[task.outputs])
+    if method == "no surface":
+        model.state_.pop("main_surface", None)
     fitted = time.perf_counter()
     draws = model.sample(task.test[task.inputs], task.n_samples, random_state=task.split)
     seconds = [fitted - start, time.perf_counter() - fitted]

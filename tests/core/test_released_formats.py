@@ -1,6 +1,7 @@
 """Files saved by released versions open, and give the answers that those versions recorded.
 
-`released/format_1` was written by commit 24aa3be. Never write these files again: add a folder for each new format.
+`released/format_1` was written by commit 24aa3be, and `format_2` by c47cff1. Never write these files again: add a
+folder for each new format.
 """
 
 import json
@@ -12,8 +13,12 @@ import pytest
 
 import morgan
 
-FOLDER = Path(__file__).with_name("released") / "format_1"
-RECORDED = json.loads((FOLDER / "answers.json").read_text("utf-8"))
+FOLDER = Path(__file__).with_name("released")
+RECORDED = {
+    f"{path.parent.name}/{name}": calls
+    for path in sorted(FOLDER.glob("*/answers.json"))
+    for name, calls in json.loads(path.read_text("utf-8")).items()
+}
 QUERY = pd.DataFrame({"dose": [2.0, 5.0, 8.0], "kind": ["a", "b", "c"], "level": [1, 2, 4], "titre": [1.0, 0.5, 2.0]})
 CALLS = {
     "predict": lambda model: model.predict(QUERY),
@@ -32,20 +37,20 @@ def assert_as_recorded(model, name, call):
     answer, recorded = np.array(CALLS[call](model), object).ravel(), np.array(RECORDED[name][call], object).ravel()
     is_text = np.array([isinstance(cell, str) for cell in recorded])
     assert answer[is_text].tolist() == recorded[is_text].tolist()
-    # Seeded draws are the same to rounding. Means and quantiles hold to the sampling error of that commit's 500 draws,
+    # Seeded draws are the same to rounding. Format 1's summaries hold to the sampling error of its 500 draws,
     # which were less evenly spread: the widest of the conditionals has a spread of 1, or of 2.5 for MORGAN.
-    is_summary = call.startswith("predict") and name != "gpr"
+    is_summary = call.startswith("predict") and name in ("format_1/masked", "format_1/morgan")
     tolerance = 0.4 if is_summary else 1e-3
     np.testing.assert_allclose(answer[~is_text].astype(float), recorded[~is_text].astype(float), atol=tolerance)
 
 
 @pytest.mark.parametrize(("name", "call"), [(name, call) for name, calls in RECORDED.items() for call in calls])
-def test_format_1_gives_its_recorded_answers(name, call):
+def test_a_released_file_gives_its_recorded_answers(name, call):
     assert_as_recorded(morgan.load(FOLDER / f"{name}.morgan"), name, call)
 
 
 @pytest.mark.parametrize("name", RECORDED)
-def test_format_1_can_be_saved_again(name, tmp_path):
+def test_a_released_file_can_be_saved_again(name, tmp_path):
     morgan.load(FOLDER / f"{name}.morgan").save(tmp_path / "again")
     for call in RECORDED[name]:
         assert_as_recorded(morgan.load(tmp_path / "again"), name, call)
