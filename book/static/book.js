@@ -38,6 +38,9 @@ window.addEventListener("load", addCues);
 window.addEventListener("resize", addCues);
 document.addEventListener("DOMContentLoaded", () => {
   if (typeof Search === "undefined") return;
-  const htmlToText = Search.htmlToText;
-  Search.htmlToText = (html, anchor) => htmlToText(readableText(html), anchor);
+  const { htmlToText, makeSearchSummary } = Search;
+  Search.htmlToText = (html, anchor) => htmlToText(readableText(html), anchor).replace(/\s+/g, " ");
+  // A snippet is placed by a word's stem, and that of "penalty" is "penalti", which no text holds.
+  Search.makeSearchSummary = (html, stems, anchor) =>
+    makeSearchSummary(html, [...stems].map((stem) => stem.replace(/(?<=..)i$/, "")), anchor);
 });

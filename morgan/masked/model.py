@@ -64,7 +64,7 @@ class MaskedMORGAN(JointModel):
 
     @property
     def drawn_by_(self) -> dict[str, str]:
-        """What held-out rows chose to make the draws: the generators, the patches, a surface, or two of them.
+        """Whether held-out rows chose the generators to make the draws, or the patches, a surface or two of these.
 
         The keys are ``main`` for `y` given `X`, ``general`` for any other question, and ``repeat`` for tested settings.
         """

@@ -1,6 +1,7 @@
 """Time and peak memory of each method and command on made-up tables of 20 columns. Run it on an idle machine.
 
 Every call has a process of its own. A Python call is timed alone, after imports; a command is timed whole.
+Each command has an empty cache of compiled steps, unless it is run again.
 """
 
 import os
@@ -34,6 +35,7 @@ COMMANDS = {
     "morgan predict": "predict model query.csv --out answers.csv",
     "morgan report": "report table.csv --target y --out report",
     "morgan suggest": "suggest table.csv --maximise y --out next.csv",
+    "morgan suggest, again": "suggest table.csv --maximise y --out next.csv",
 }
 SCRIPT = """
 import os, time, numpy as np, pandas as pd, morgan.core.loading
@@ -66,8 +68,9 @@ def make_table(rows: int) -> pd.DataFrame:
 def measure(call: str, folder: str) -> tuple[float, float]:
     """Seconds, and the peak megabytes of the largest process."""
     arguments = ["-c", SCRIPT.format(CALLS[call])] if call in CALLS else ["-m", "morgan", *COMMANDS[call].split()]
+    environment = os.environ | {"MORGAN_CACHE": str(Path(folder, call.removesuffix(", again")))}
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=subprocess.PIPE)
+    process = subprocess.Popen([sys.executable, *arguments], cwd=folder, env=environment, stdout=subprocess.PIPE)
     printed = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     if status:

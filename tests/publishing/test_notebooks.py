@@ -77,6 +77,7 @@ def test_the_claims_page_matches_the_committed_results():
 def test_the_book_meets_its_targets():
     values = pd.concat(map(pd.read_csv, paths.RESULTS.glob("*.csv"))).set_index("metric").value
     assert values.filter(like="/MORGAN / GPR").filter(regex="heteroscedastic|annulus|lines").max() <= 0.6
+    assert values["paper/spiral/MaskedMORGAN"] <= 3 * values["paper/spiral/GPR"]
     assert values["w1/sine/MORGAN"] <= 0.1
     assert values.filter(regex="^w1/(sine|heteroscedastic|annulus|lines)/coverage").between(0.85, 0.95).sum() == 4
     assert values.filter(regex="auroc/.*/confidence").min() >= 0.97
