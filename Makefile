@@ -8,8 +8,9 @@ UV := .tools/bin/uv
 book: .venv/.synced
 	.venv/bin/morgan reproduce
 
+# Two workers fill two cores, and more threads would only wait for each other.
 test: .venv/.synced
-	.venv/bin/pytest -q -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q -n 2 --dist loadfile
 
 lint: .venv/.synced
 	.venv/bin/ruff check .
