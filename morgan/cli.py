@@ -23,7 +23,6 @@ _sheet = click.option("--sheet", metavar="NAME", help="The sheet to read, if a w
 _LONGEST_MESSAGE = 1_000  # Characters. A message may quote a cell, or list every column.
 # Importing TensorFlow makes a million objects. Searching them for garbage, then and at exit, adds seconds to a command.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
-_OWN_PROCESS = object()
 
 
 def _ranges(flag: str, explanation: str) -> Callable[..., Any]:
@@ -64,7 +63,8 @@ def _refuse_overwriting(out: Path | None, *inputs: Path) -> None:
 @click.pass_context
 def commands(context: click.Context) -> None:
     """Predict any columns of a table from any others, with honest uncertainty."""
-    if context.obj is _OWN_PROCESS and context.invoked_subcommand in ("fit", "report", "suggest"):
+    owns_process = context.obj
+    if owns_process and context.invoked_subcommand in ("fit", "report", "suggest"):
         from morgan.training import compiled
 
         context.with_resource(compiled.kept_between_runs())
@@ -223,14 +223,13 @@ def _stopping_cleanly() -> Iterator[None]:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command. Errors and warnings are one line each, on standard error."""
-    owner = _OWN_PROCESS if arguments is None else None
-    if owner:
+    if owns_process := arguments is None:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
     with warnings.catch_warnings(), _stopping_cleanly():
         warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
         try:
-            return commands.main(arguments, "morgan", standalone_mode=False, obj=owner) or 0
+            return commands.main(arguments, "morgan", standalone_mode=False, obj=owns_process) or 0
         except click.exceptions.NoArgsIsHelpError as error:
             error.show()
             return 2

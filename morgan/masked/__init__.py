@@ -15,9 +15,9 @@ Where to find each idea of chapter 9:
 | One compiled step for many small tables | `padding` |
 | The pilots' race | `workshop` |
 | Pooling the members' draws | `drawing`, `committee` |
-| A smooth surface for tables with almost no noise, and when it is used | `surface`, `smoothness` |
 | Stretching or narrowing them until their intervals hold | `calibration` |
 | Widening them away from the data | `distance` |
+| A smooth surface for tables with almost no noise, and when it is used | `surface`, `smoothness` |
 | Replicates, and which members answer a row | `roles` |
 | Rules for values far beyond the rest | `extremes` |
 | Ranges in training, and in queries | `filling`, and `core.conditioning` |

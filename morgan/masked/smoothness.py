@@ -43,10 +43,12 @@ def choose(
     if len(rival_errors) < _FEWEST_ROWS:
         return None
     owner = owners(schema.sizes[: len(schema.inputs)])
-    noise = surface.fit_kernel(x[:_GLANCED_ROWS], owner, y[:_GLANCED_ROWS]).noise
-    if np.sqrt(noise) > _MOST_NOISE * rival_errors.mean(1).std(0).min():
+    kernel = surface.fit_kernel(x[:_GLANCED_ROWS], owner, y[:_GLANCED_ROWS])
+    if np.sqrt(kernel.noise) > _MOST_NOISE * rival_errors.mean(1).std(0).min():
         return None
-    kernel, errors, spreads = surface.fit_kernel(x, owner, y), [], []
+    if len(x) > _GLANCED_ROWS:
+        kernel = surface.fit_kernel(x, owner, y)
+    errors, spreads = [], []
     for held in held_out:
         kept = folds != folds[held[0]]
         own = kernel if len(x) >= _TOO_MANY_TO_FLATTER else surface.fit_kernel(x[kept], owner, y[kept])
