@@ -1,7 +1,7 @@
 """Files saved by released versions open, and give the answers that those versions recorded.
 
-`released/format_1` was written by commit 24aa3be, and `format_2` by c47cff1. Never write these files again: add a
-folder for each new format.
+`released/format_1` was written by commit 24aa3be, `format_2` by c47cff1 and `format_3` by 95f4e73. Never write these
+files again: add a folder for each new format.
 """
 
 import json
