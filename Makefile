@@ -1,5 +1,6 @@
 # Each target installs what it needs into this folder the first time, and then works offline.
 # To run one as if on an older processor: .venv/bin/python -m morgan.publishing.imitate make test
+# PYTHON, of any version, only installs uv. Then uv finds or downloads the Python that .python-version names.
 PYTHON ?= python3
 UV := .tools/bin/uv
 
@@ -19,10 +20,11 @@ lint: .venv/.synced
 
 install: .venv/.synced
 
-.venv/.synced: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --python $(PYTHON)
+.venv/.synced: pyproject.toml uv.lock .python-version | $(UV)
+	$(UV) sync --locked
 	touch $@
 
+# It starts outside this folder, where pyenv would read .python-version and refuse to run without that version.
 $(UV):
-	$(PYTHON) -m venv .tools
+	cd / && $(PYTHON) -m venv "$(CURDIR)/.tools"
 	.tools/bin/pip install --quiet uv
