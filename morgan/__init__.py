@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from morgan.analysis.assessment import assess
-    from morgan.core.loading import load
     from morgan.experiments.suggestion import suggest
+    from morgan.loading.reader import load
     from morgan.masked.model import MaskedMORGAN
     from morgan.paper.gpr import GPR
     from morgan.paper.model import MORGAN
@@ -19,7 +19,7 @@ _HOMES = {
     "MORGAN": "paper.model",
     "MaskedMORGAN": "masked.model",
     "assess": "analysis.assessment",
-    "load": "core.loading",
+    "load": "loading.reader",
     "suggest": "experiments.suggestion",
 }
 

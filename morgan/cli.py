@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import signal
 import sys
 import threading
@@ -67,6 +68,8 @@ def commands(context: click.Context) -> None:
     if owns_process and context.invoked_subcommand in ("fit", "report", "suggest"):
         from morgan.training import compiled
 
+        # oneDNN does nothing for our compiled steps, and announces itself on standard error.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
         context.with_resource(compiled.kept_between_runs())
 
 

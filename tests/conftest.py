@@ -1,6 +1,7 @@
 """The seed of every test that trains, and small made-up files with the layout of the measured ones."""
 
 import os
+import time
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,21 @@ import pytest
 def seed(request):
     """Tests must pass whatever it is: try `TEST_SEED=1,2,3,4,5 make test`."""
     return int(request.param)
+
+
+@pytest.fixture
+def wait_for():
+    """Wait until `ready()` is true. The test fails, and `process` is killed, if that ends first or takes too long."""
+
+    def wait(ready, process, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not ready():
+            if process.poll() is not None or time.monotonic() > deadline:
+                process.kill()
+                pytest.fail(f"The process was not ready within {seconds} seconds. Its exit code: {process.wait()}.")
+            time.sleep(0.02)
+
+    return wait
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import os
 import signal
 import subprocess
 import sys
-import time
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -38,7 +38,7 @@ def run(folder, capsys, monkeypatch):
     monkeypatch.chdir(folder)
 
     def run(command, query=""):
-        (folder / "q.csv").write_text(query)
+        (folder / "q.csv").write_text(query, "utf-8")
         return main(command.split()), *capsys.readouterr()
 
     return run
@@ -140,17 +140,18 @@ def test_a_table_may_be_piped(folder):
     assert done.stdout.splitlines()[1].startswith("5,b,")
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_leaves_nothing_behind(tmp_path, number):
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process at once, without a signal to handle.")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_leaves_nothing_behind(tmp_path, name, wait_for):
+    number = getattr(signal, name)
     (tmp_path / "m").write_text("old")
     command = [sys.executable, "-m", "morgan", "fit", "-", "--out", "m"]  # It waits for a table that never comes.
     inherited = signal.signal(number, signal.SIG_DFL)  # The tests may be running under nohup.
     with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         signal.signal(number, inherited)
-        while process.poll() is None and not list(tmp_path.glob(".*.partial")):
-            time.sleep(0.02)
+        wait_for(lambda: list(tmp_path.glob(".*.partial")), process)
         process.send_signal(number)
-        assert (process.wait(), process.stderr.read()) == (128 + number, "Error: stopped by a signal.\n")
+        assert (process.wait(60), process.stderr.read()) == (128 + number, "Error: stopped by a signal.\n")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("m", "old")]
 
 
@@ -165,6 +166,20 @@ def test_a_second_fit_reuses_the_compiled_step_and_gives_the_same_model(folder, 
     assert fit_in_a_process(folder, seed, "again").stderr == (folder / "warned").read_text()
     assert list(compiled.parent.iterdir()) == [compiled] and compiled.stat().st_mtime_ns == written
     assert run("predict again q.csv", "dose,kind\n5,b\n") == run("predict m q.csv", "dose,kind\n5,b\n")
+
+
+def test_a_file_that_another_program_has_locked_is_refused_before_the_work(run, folder, monkeypatch):
+    def open_unless_locked(path, mode="r", *arguments, opener=Path.open, **options):
+        if path.name in ("m", "01_data.csv") and "+" in mode:
+            raise PermissionError(13, "Permission denied")
+        return opener(path, mode, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", open_unless_locked)
+    monkeypatch.setattr("morgan.MaskedMORGAN.fit", None)
+    monkeypatch.setattr("morgan.publishing.runner.execute", None)
+    for command in ("fit t.csv --out m", f"reproduce 01_data --out {folder.parent / 'locked'}"):
+        status, _, err = run(command)
+        assert status == 1 and "If another program has it open, close it" in err
 
 
 def test_a_query_with_no_rows(run):

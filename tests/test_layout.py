@@ -15,18 +15,34 @@ MAY_IMPORT = {
     "core": {"tables"},
     "paper": {"tables", "core", "training"},
     "masked": {"tables", "core", "training"},
+    "loading": {"tables", "core", "paper", "masked"},
     "analysis": {"tables", "core", "paper", "masked"},
     "experiments": {"tables", "core", "masked"},
     "publishing": {"tables", "datasets"},
 }
 
 
+def parts_imported(source):
+    """What a module takes from the project: a folder, a name at the top of the package, or all of `morgan`."""
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names += [f"{'morgan.relative' if node.level else node.module}.{alias.name}" for alias in node.names]
+    ours = [name for name in names if name.split(".")[0] in ("morgan", "helpers")]
+    return {name.removeprefix("morgan.").split(".")[0] for name in ours}
+
+
+def test_every_way_to_import_is_seen():
+    source = "import morgan, numpy, morgan.core.noise\nfrom morgan import load\nfrom .. import x\nimport helpers.plots"
+    assert parts_imported(source) == {"morgan", "core", "load", "relative", "helpers"}
+
+
 @pytest.mark.parametrize("folder", MAY_IMPORT)
 def test_imports_run_one_way(folder):
-    nodes = [node for path in (PACKAGE / folder).glob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
-    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
-    assert {name.split(".")[1] for name in modules if name.startswith("morgan.")} <= {folder, *MAY_IMPORT[folder]}
-    assert not {name for name in modules if name.startswith("helpers")}
+    for path in (PACKAGE / folder).rglob("*.py"):
+        assert parts_imported(path.read_bytes()) <= {folder, "metrics", "__version__", *MAY_IMPORT[folder]}, path
 
 
 def test_every_module_has_a_folder():

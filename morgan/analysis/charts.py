@@ -32,7 +32,7 @@ class Axis:
     ticks: dict[float, str]
 
     @classmethod
-    def over(cls, name: object, *values: ArrayLike) -> "Axis":
+    def over(cls, name: object, *values: ArrayLike) -> Axis:
         """An axis that holds all the finite `values`. If their numbers would be long, its name takes part of them."""
         finite = np.concatenate([np.ravel(part) for part in values]).astype(float)
         finite = finite[np.isfinite(finite)]
@@ -51,7 +51,7 @@ class Axis:
         return cls(f"{name}{note}", low, high, dict(zip(places, texts, strict=True)))
 
     @classmethod
-    def percent(cls, name: str) -> "Axis":
+    def percent(cls, name: str) -> Axis:
         return cls(name, -0.03, 1.03, {0.0: "0", 0.5: "50%", 1.0: "100%"})
 
     def place(self, values: ArrayLike, start: float, end: float) -> np.ndarray:

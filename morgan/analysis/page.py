@@ -51,7 +51,7 @@ class Page:
     `origin` is None for a table that came from Python and not from a file. `quick` says that training was cut short.
     """
 
-    assessment: "Assessment"
+    assessment: Assessment
     origin: Origin | None = None
     quick: bool = False
 
@@ -162,6 +162,10 @@ class Page:
 
     def shell_commands(self) -> str:
         return usage.shell(self.study, self.origin) if self.origin and usage.query_columns(self.study) else ""
+
+    @property
+    def shell_name(self) -> str:
+        return "PowerShell" if usage.ON_WINDOWS else "a shell"
 
     def gpr_code(self) -> dict[Name, str]:
         preferred = [verdict.output for verdict in self.verdicts if verdict.prefers_gpr]

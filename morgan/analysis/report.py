@@ -1,5 +1,6 @@
 """`morgan report`: assess the table in a file, and write the page, the model and the results in a folder."""
 
+import codecs
 import hashlib
 import json
 import sys
@@ -17,14 +18,13 @@ from morgan.masked.model import MaskedMORGAN
 from morgan.tables import atomic
 from morgan.tables.files import read_table, reading_options, training_table
 from morgan.tables.schema import Schema
+from morgan.tables.writing import mark_as_utf_8
 
 _CHAPTER = "11_your_data"  # The chapter that writes the same results.
 # A report's results have the columns of a chapter's, so that the two can be joined.
 _FILLED_COLUMNS = ["chapter", "parameters", "metric", "value", "version", "source"]
 RESULT_COLUMNS = [*_FILLED_COLUMNS, "as_published", "verdict", "section", "evidence", "measured", "basis"]
 _PAGE_MARK = b'<meta name="generator" content="morgan '
-_UNSIGNED_PAGE_MARK = b"<h2>How each column was understood</h2>"  # Pages of version 0.1.0 have no generator.
-_COPYING_SECONDS = 5  # Copying a folder may leave its files' times this far apart.
 
 
 def write_report(
@@ -62,6 +62,7 @@ def write_report(
         page_file.write_text(page.document(_digest(model_file)), "utf-8")
         results = _results(assessment, {"seed": seed, "data_file": str(table), **roles, "quick": quick})
         results.to_csv(results_file, index=False, float_format="%.5g")
+        mark_as_utf_8(results_file)
     return page_path
 
 
@@ -88,20 +89,14 @@ def _digest(path: Path) -> str:
 def _refuse_others_files(page: Path, model: Path, results: Path) -> None:
     """Stop if any of the three files is there and was not written by a report.
 
-    A report's model is like any other, so it is known by the page beside it, which holds its digest.
-    An unsigned page has none, but was written just after its model.
+    Nothing in a model file says that a report wrote it, so the page holds the digest of the model beside it.
     """
     text = page.read_bytes() if page.is_file() else b""
-    is_signed = _PAGE_MARK in text
-    is_unsigned = not is_signed and _UNSIGNED_PAGE_MARK in text
+    header = ",".join(_FILLED_COLUMNS).encode()
     is_ours = {
-        page: lambda: is_signed or is_unsigned,
-        results: lambda: results.read_bytes().startswith(",".join(_FILLED_COLUMNS).encode()),
-        model: lambda: (
-            model.stat().st_mtime <= page.stat().st_mtime + _COPYING_SECONDS
-            if is_unsigned
-            else _digest(model).encode() in text
-        ),
+        page: lambda: _PAGE_MARK in text,
+        results: lambda: results.read_bytes().removeprefix(codecs.BOM_UTF8).startswith(header),
+        model: lambda: _digest(model).encode() in text,
     }
     for path, check in is_ours.items():
         if path.is_file() and not check():

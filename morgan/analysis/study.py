@@ -40,7 +40,7 @@ class Study:
     seed: int
 
     @classmethod
-    def of(cls, X: Any, y: Any, groups: ArrayLike | None, seed: int) -> "Study":
+    def of(cls, X: Any, y: Any, groups: ArrayLike | None, seed: int) -> Study:
         """Read the arguments of `fit`, and name any fault in them before anything is trained."""
         schema = Schema.fit(X, y)[0]
         frames.check_pairing(X, groups, "groups")

@@ -28,7 +28,7 @@ class Forecast(NamedTuple):
     rows: np.ndarray
 
     @classmethod
-    def joined(cls, parts: list["Forecast"]) -> "Forecast":
+    def joined(cls, parts: list[Forecast]) -> Forecast:
         return cls(np.concatenate([part.draws for part in parts]), np.concatenate([part.rows for part in parts]))
 
 

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import os
+import re
 import shlex
 from dataclasses import dataclass, field
 from itertools import count
@@ -11,6 +13,8 @@ import pandas as pd
 
 from morgan.analysis.study import Study
 from morgan.tables.columns import Name
+
+ON_WINDOWS = os.name == "nt"
 
 
 @dataclass
@@ -35,16 +39,20 @@ def query_columns(study: Study) -> list[Name]:
     return study.inputs if study.targets else study.inputs[:-1]
 
 
-def shell(study: Study, origin: Origin) -> str:
+def shell(study: Study, origin: Origin, *, powershell: bool = ON_WINDOWS) -> str:
     """Commands that write a query from the fullest row of the table, to a file that is not there yet, and answer it."""
+    quote = _powershell_text if powershell else shlex.quote
     names = query_columns(study)
     cells = origin.table[names]
     row = cells.iloc[cells.notna().sum(axis=1).argmax()]
     free = (origin.model.with_name(f"example{number if number > 1 else ''}.csv") for number in count(1))
-    example = _argument(next(path for path in free if not path.exists()))
-    header, values = (shlex.quote(_csv_line(line)) for line in (names, row.astype(object).fillna("").tolist()))
-    write = " \\\n  ".join([r"printf '%s\n'", header, values, f"> {example}"])
-    return f"{write}\nmorgan predict {_argument(origin.model)} {example}"
+    model, example = (quote(_argument(path)) for path in (origin.model, next(p for p in free if not p.exists())))
+    header, values = (quote(_csv_line(line)) for line in (names, row.astype(object).fillna("").tolist()))
+    if powershell:
+        write = f"{header},\n  {values} |\n  Set-Content -Encoding utf8 -LiteralPath {example}"
+    else:
+        write = " \\\n  ".join([r"printf '%s\n'", header, values, f"> {example}"])
+    return f"{write}\nmorgan predict {model} {example}"
 
 
 def gpr_takes(study: Study, output: Name) -> bool:
@@ -79,4 +87,9 @@ def _csv_line(cells: list) -> str:
 
 
 def _argument(path: Path) -> str:
-    return shlex.quote(f"./{path}" if str(path).startswith("-") else str(path))
+    return f"./{path}" if str(path).startswith("-") else str(path)
+
+
+def _powershell_text(text: str) -> str:
+    """A literal string. PowerShell ends one at a typographic single quote too, unless that is doubled."""
+    return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", text) + "'"

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass
 from numbers import Integral
-from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 import pandas as pd
@@ -29,14 +29,13 @@ from morgan.tables.schema import Schema
 
 Seed = int | np.random.Generator | np.random.RandomState | None
 State = dict[str, dict[str, np.ndarray]]
-T = TypeVar("T")
 
 _THREADS = ThreadpoolController()
 _DRAWS_FOR_A_CHANCE = 2048
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
-def settings(cls: type[T]) -> type[T]:
+def settings[T](cls: type[T]) -> type[T]:
     """Make a model's annotated attributes its keyword-only parameters."""
     return dataclass(cls, kw_only=True, eq=False, repr=False)
 

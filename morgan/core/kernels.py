@@ -55,14 +55,14 @@ class Kernel:
     noise: float
 
     @classmethod
-    def fit(cls, shape: Shape, priors: Priors, places: np.ndarray, owner: np.ndarray, values: np.ndarray) -> "Kernel":
+    def fit(cls, shape: Shape, priors: Priors, places: np.ndarray, owner: np.ndarray, values: np.ndarray) -> Kernel:
         """For standardised `values` (rows, outputs). Features of one input, by `owner` (features,), share a length."""
         n_inputs = owner.max() + 1
         length = (priors.length[0] + np.log(n_inputs) / 2, priors.length[1])
         means, spreads = np.transpose([priors.signal, *[length] * n_inputs, priors.noise])
         source, n_outputs = np.r_[0, 1 + owner, 1 + n_inputs], values.shape[1]
 
-        def kernel(scores: np.ndarray) -> "Kernel":
+        def kernel(scores: np.ndarray) -> Kernel:
             signal, *lengths, noise = np.exp(means + spreads * scores)[source]
             return cls(shape, signal, np.array(lengths), noise)
 

@@ -21,16 +21,16 @@ class Mixture(NamedTuple):
     noise: np.ndarray  # (components, features)
 
     @classmethod
-    def of_groups(cls, groups: list[np.ndarray], sizes: tuple[int, ...], rank: int) -> "Mixture":
+    def of_groups(cls, groups: list[np.ndarray], sizes: tuple[int, ...], rank: int) -> Mixture:
         """A component for each group of encoded rows (rows, columns), over their one-hot features."""
         counts = np.array([len(rows) for rows in groups])
         parts = zip(*(_gaussian(without_rarities(rows, sizes), sizes.count(0), rank) for rows in groups), strict=True)
         return cls(counts / counts.sum(), *(np.array(part, np.float32) for part in parts))
 
-    def select(self, components: np.ndarray) -> "Mixture":
+    def select(self, components: np.ndarray) -> Mixture:
         return Mixture(*(part[components] for part in self))
 
-    def given(self, known: np.ndarray | slice = slice(None)) -> "Given":
+    def given(self, known: np.ndarray | slice = slice(None)) -> Given:
         """Prepare to judge rows on their `known` features, by Woodbury's identity."""
         precisions, means = 1 / self.noise[:, known].astype(float), self.means[:, known].astype(float)
         weighted = self.loadings[:, known] * precisions[:, :, None]

@@ -27,7 +27,7 @@ class Noise:
         """An array (dimensions, n_samples, rows), or (dimensions, n_samples, 1) if all rows share it."""
         raise NotImplementedError
 
-    def of_rows(self, rows: np.ndarray) -> "Noise":
+    def of_rows(self, rows: np.ndarray) -> Noise:
         """The source for some of the rows, given as a mask."""
         return self
 

@@ -46,7 +46,7 @@ class NumberAxis:
     step: float
 
     @classmethod
-    def of(cls, tried: pd.Series, offered: pd.Series | None, allowed: Any) -> "NumberAxis":
+    def of(cls, tried: pd.Series, offered: pd.Series | None, allowed: Any) -> NumberAxis:
         """`offered` holds the candidates' cells, if there are any, and `allowed` the user's condition or None."""
         name, seen = tried.name, values_of(tried if offered is None else pd.concat([tried, offered]))
         ends, choices = np.array([np.nanmin(seen), np.nanmax(seen)]), np.empty(0)
@@ -66,14 +66,14 @@ class NumberAxis:
             step = max(step, 1.0)
         return cls(name, low, high, choices, span, is_logarithmic, step)
 
-    def within(self, low: float, high: float) -> "NumberAxis":
+    def within(self, low: float, high: float) -> NumberAxis:
         """The same axis, kept within the column's bounds."""
         choices = self.choices[(low <= self.choices) & (self.choices <= high)]
         if low > self.high or high < self.low or len(choices) < min(len(self.choices), 1):
             raise ValueError(f"Nothing that is allowed of {self.name!r} is within its bounds, {low:g} to {high:g}.")
         return replace(self, low=max(self.low, low), high=min(self.high, high), choices=choices)
 
-    def unlimited_but_by(self, allowed: Any) -> "NumberAxis":
+    def unlimited_but_by(self, allowed: Any) -> NumberAxis:
         """The same axis for an input that follows from the others, and so is not held to what was tried."""
         if len(self.choices):
             return self
@@ -150,7 +150,7 @@ class LabelAxis:
     choices: np.ndarray
 
     @classmethod
-    def of(cls, tried: pd.Series, offered: pd.Series | None, allowed: Any) -> "LabelAxis":
+    def of(cls, tried: pd.Series, offered: pd.Series | None, allowed: Any) -> LabelAxis:
         name, kind = tried.name, tried.dtype
         if allowed is None:
             return cls(name, kind, np.arange(len(kind.categories)))

@@ -40,7 +40,7 @@ class Campaign:
     @classmethod
     def read(
         cls, table: Any, *, maximise: Any, minimise: Any, require: Any, allow: Any, targets: Any, candidates: Any
-    ) -> "Campaign":
+    ) -> Campaign:
         """The arguments are those of `suggest`."""
         table = frames.as_frame(table)
         goals = _goals(_names(maximise, table, "maximise"), _names(minimise, table, "minimise"))

@@ -63,7 +63,7 @@ class Forecast:
     tests: dict[Name, Test]
 
     @classmethod
-    def fit(cls, campaign: Campaign, space: Space, bounds: Any, groups: Any, rng: np.random.Generator) -> "Forecast":
+    def fit(cls, campaign: Campaign, space: Space, bounds: Any, groups: Any, rng: np.random.Generator) -> Forecast:
         finished = campaign.is_finished
         model = Forward(bounds=bounds, random_state=int(rng.integers(2**31)))
         groups = None if groups is None else np.asarray(groups, object)[finished]

@@ -31,7 +31,7 @@ class Front:
     reached: np.ndarray
 
     @classmethod
-    def of(cls, results: np.ndarray, counts: np.ndarray) -> "Front":
+    def of(cls, results: np.ndarray, counts: np.ndarray) -> Front:
         """The front of those `results` that a mask `counts` (rows,), or else of one as bad as the worst."""
         sound = results[:, counts] if counts.any() else results.min(1, keepdims=True)
         champions, n_goals = sound[:, sound.argmax(1)], len(results)
@@ -42,7 +42,7 @@ class Front:
         corner = champions.min(1, keepdims=True) - _CORNER_MARGIN * units
         return cls(corner, units, directions, np.zeros(len(directions))).including(sound)
 
-    def including(self, results: np.ndarray) -> "Front":
+    def including(self, results: np.ndarray) -> Front:
         return replace(self, reached=np.maximum(self.reached, self._reach(results).max(1)))
 
     def gain(self, results: np.ndarray) -> np.ndarray:

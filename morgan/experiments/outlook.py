@@ -33,10 +33,10 @@ class Outlook(NamedTuple):
     scatter: np.ndarray  # (rows,), the results' standard deviation, in the same units.
 
     @classmethod
-    def joined(cls, parts: list["Outlook"]) -> "Outlook":
+    def joined(cls, parts: list[Outlook]) -> Outlook:
         return cls(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
 
-    def of_rows(self, rows: np.ndarray) -> "Outlook":
+    def of_rows(self, rows: np.ndarray) -> Outlook:
         return Outlook(*(array[..., rows] for array in self))
 
 

@@ -34,7 +34,7 @@ class Process:
     scale: float
 
     @classmethod
-    def fit(cls, places: np.ndarray, owner: np.ndarray, values: np.ndarray, rng: np.random.Generator) -> "Process":
+    def fit(cls, places: np.ndarray, owner: np.ndarray, values: np.ndarray, rng: np.random.Generator) -> Process:
         """Learn `values` (rows,). Features of one input, by `owner` (features,), share a length scale."""
         centre, scale, order = values.mean(), values.std() or 1.0, rng.permutation(len(values))[:_MOST_ROWS]
         places, values = places[order], (values[order] - centre) / scale

@@ -37,7 +37,7 @@ class Space:
     tried: np.ndarray
 
     @classmethod
-    def of(cls, campaign: Campaign, bounds: Mapping[Any, Any] | None) -> "Space":
+    def of(cls, campaign: Campaign, bounds: Mapping[Any, Any] | None) -> Space:
         settings, limits = campaign.settings, {frames.plain_name(name): ends for name, ends in (bounds or {}).items()}
         numbers = {i: cells for i, (_, cells) in enumerate(settings.items()) if cells.dtype != "category"}
         exact = {position: ranges.exact(ranges.limits(cells)) for position, cells in numbers.items()}

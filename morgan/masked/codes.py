@@ -39,7 +39,7 @@ class Basis:
     noise: np.ndarray
 
     @classmethod
-    def fit(cls, schema: Schema, rows: np.ndarray, columns: np.ndarray, most_codes: int = MOST_CODES) -> "Basis":
+    def fit(cls, schema: Schema, rows: np.ndarray, columns: np.ndarray, most_codes: int = MOST_CODES) -> Basis:
         """The basis of some `columns` of complete encoded `rows` (rows, all columns)."""
         sizes, (limits, scales) = tuple(schema.sizes[position] for position in columns), scaling(schema)
         limits, owner = limits[:, columns], owners(sizes)

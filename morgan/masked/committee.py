@@ -35,7 +35,7 @@ class Committee:
         """Draws (wanted, n_draws, rows) given the known cells of `matrix` (rows, columns)."""
         return self.view.draw(self._draw_in_view, matrix, wanted, n_draws, source)
 
-    def only(self, number: int) -> "Committee":
+    def only(self, number: int) -> Committee:
         """One member by itself."""
         return replace(self, members=[self.members[number]], narrowing=np.ones_like(self.narrowing))
 

@@ -60,7 +60,7 @@ class Distance:
     @classmethod
     def fit(
         cls, sizes: tuple[int, ...], rows: np.ndarray, weights: np.ndarray, distinct: bool, rng: np.random.Generator
-    ) -> "Distance":
+    ) -> Distance:
         """Summarise complete `rows` (rows, columns). With `distinct`, rows equal on the weighted columns count once."""
         gaps = _gaps(rows) * np.equal(sizes, 0)
         rows, scales = rows[:_MOST_ROWS], np.sqrt(weights)[owners(sizes)]

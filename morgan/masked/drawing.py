@@ -18,7 +18,7 @@ class Normals(NamedTuple):
     numbers: np.ndarray  # (latents + wanted numbers, draws, rows)
 
     @classmethod
-    def split(cls, layout: Layout, normals: np.ndarray) -> "Normals":
+    def split(cls, layout: Layout, normals: np.ndarray) -> Normals:
         return cls(normals[0], *np.split(normals[1:], [len(layout.text)]))
 
 

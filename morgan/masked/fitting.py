@@ -69,7 +69,7 @@ def _trains_general(schema: Schema, recipe: Recipe) -> bool:
 
 def _train_members(
     view: View, seen: np.ndarray, plan: roles.Plan, recipe: Recipe, verbose: bool, rng: np.random.Generator
-) -> dict[str, list["Member"]]:
+) -> dict[str, list[Member]]:
     """A main question can be learnt, and then overfitted, long before the other questions are.
 
     So if there is one, it has the raced members to itself, and a few more are trained for the rest.
@@ -93,7 +93,7 @@ def _train_members(
 
 
 def _calibrated(
-    view: View, seen: np.ndarray, role: str, members: list["Member"], recipe: Recipe, rng: np.random.Generator
+    view: View, seen: np.ndarray, role: str, members: list[Member], recipe: Recipe, rng: np.random.Generator
 ) -> Committee:
     layout, is_main = recipe.layout(view.sizes, view.n_undrawn), roles.answers_main_question(view.schema, role)
     shown = view.is_input if is_main else np.array(_MOST_SHOWN)
@@ -148,7 +148,7 @@ class _Rows:
         return self._tiled[key]
 
 
-def _history(ensembles: dict[str, list["Member"]]) -> dict[str, np.ndarray]:
+def _history(ensembles: dict[str, list[Member]]) -> dict[str, np.ndarray]:
     checks = [check for members in ensembles.values() for member in members for check in member.history]
     return dict(zip(_HISTORY, np.reshape(checks, (-1, len(_HISTORY))).T, strict=True))
 

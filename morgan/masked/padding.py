@@ -37,7 +37,7 @@ class Padding:
     padded: Layout
 
     @classmethod
-    def to(cls, layout: Layout, n_numbers: int, n_labels: int) -> "Padding":
+    def to(cls, layout: Layout, n_numbers: int, n_labels: int) -> Padding:
         """All the labels count as one column. Which belong together is among the fixed weights."""
         return cls(layout, replace(layout, sizes=(0,) * n_numbers + (n_labels,) * (n_labels > 0)))
 

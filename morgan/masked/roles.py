@@ -32,7 +32,7 @@ class Plan:
     holds_out_settings: bool
 
     @classmethod
-    def make(cls, schema: Schema, matrix: np.ndarray, groups: ArrayLike | None, n_folds: int, seed: int) -> "Plan":
+    def make(cls, schema: Schema, matrix: np.ndarray, groups: ArrayLike | None, n_folds: int, seed: int) -> Plan:
         replicates, columns = Replicates.find(schema, matrix), setting_columns(schema, matrix)
         by_row = folds.assign_folds(matrix, groups, seed, n_folds)
         settings = _settings(schema, matrix, columns)

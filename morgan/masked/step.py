@@ -1,6 +1,6 @@
 """One training step: the generator against the scoring rule and the critic, and the critic against the generator."""
 
-from functools import lru_cache, partial
+from functools import partial
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from morgan.masked.layout import Layout
 from morgan.masked.padding import Padding
 from morgan.training import optimisers
 from morgan.training.backend import tf
-from morgan.training.driver import Batch, Driver, Tensor
+from morgan.training.driver import Batch, Driver, Tensor, shared
 from morgan.training.optimisers import Slot
 
 # TensorFlow under the NumPy names that the generator uses.
@@ -36,7 +36,7 @@ class State(NamedTuple):
     fixed: Weights  # The generator's bins and constants.
 
     @classmethod
-    def initial(cls, padding: Padding, bins: Weights, mixing: np.ndarray, rng: np.random.Generator) -> "State":
+    def initial(cls, padding: Padding, bins: Weights, mixing: np.ndarray, rng: np.random.Generator) -> State:
         layout = padding.layout
         untrained = generator.initial_weights(layout, mixing, rng), critic.initial_weights(layout, rng)
         slots = [optimisers.slots(padding.pad(weights)) for weights in untrained]
@@ -47,7 +47,7 @@ class State(NamedTuple):
         return {name: np.asarray(slot.average) for name, slot in self.generator.items()}
 
 
-@lru_cache(8)
+@shared
 def driver(layout: Layout, score_weight: float, adversarial: bool) -> Driver:
     """The compiled loop for a padded layout, shared by all members and later fits. Its losses are (score, distance)."""
 

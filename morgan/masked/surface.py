@@ -55,7 +55,7 @@ class Surface:
     widest: np.ndarray = field(default_factory=lambda: np.array(np.inf))
 
     @classmethod
-    def fit(cls, kernel: Kernel, places: np.ndarray, values: np.ndarray, rng: np.random.Generator) -> "Surface":
+    def fit(cls, kernel: Kernel, places: np.ndarray, values: np.ndarray, rng: np.random.Generator) -> Surface:
         """A surface through `values` (rows, outputs) at `places` (rows, features). It does not yet know its errors."""
         level, centres = values.mean(0), _blends(np.unique(places, axis=0), kernel.lengths, rng)
         # The prior on the weights enters as more rows. Normal equations would square a condition number of 1e8.

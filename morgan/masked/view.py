@@ -26,7 +26,7 @@ class View:
     basis: Basis | None = None
 
     @classmethod
-    def fit(cls, schema: Schema, filled: np.ndarray) -> "View":
+    def fit(cls, schema: Schema, filled: np.ndarray) -> View:
         """The view of a table whose complete encoded rows are `filled` (rows, columns)."""
         outputs = _numeric_outputs(schema)
         if len(outputs) <= codes.MOST_CODES:

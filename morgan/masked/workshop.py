@@ -1,5 +1,6 @@
 """Train the members side by side. Two pilots race, and the winner sets the style and the budget of the rest."""
 
+import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -8,7 +9,6 @@ from functools import partial
 from itertools import chain, count
 
 import numpy as np
-from joblib import cpu_count
 from tqdm import tqdm
 
 from morgan.masked import recipe
@@ -51,7 +51,7 @@ class Workshop:
 def workshop(policy: Recipe, verbose: bool) -> Iterator[Workshop]:
     progress = tqdm(desc="Training", unit=" steps", total=0, disable=not verbose, leave=False)
     trainer = Trainer(policy, progress)
-    with progress, ThreadPoolExecutor(cpu_count()) as pool:
+    with progress, ThreadPoolExecutor(os.process_cpu_count()) as pool:
         try:
             yield Workshop(trainer, pool)
         finally:

@@ -1,6 +1,5 @@
 """Algorithm 2: several critic updates, then one generator update."""
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from morgan.paper.networks import Architecture
 from morgan.training import optimisers
 from morgan.training.backend import tf
 from morgan.training.critics import gradient_penalty
-from morgan.training.driver import Batch, Driver, Tensor
+from morgan.training.driver import Batch, Driver, Tensor, shared
 
 
 def initial_state(network: Any) -> dict[str, Any]:
@@ -43,7 +42,7 @@ class _Player:
         return {"slots": slots, "other": self.other}
 
 
-@lru_cache(8)
+@shared
 def driver(architecture: Architecture, n_critic: int, wasserstein: bool) -> Driver:
     """The compiled loop. Without `wasserstein` it plays equation 1, with the usual non-saturating generator loss."""
     generator, critic = architecture.generator(), architecture.critic()

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from threadpoolctl import threadpool_limits
 
@@ -13,6 +14,22 @@ from morgan.core.noise import Noise
 from morgan.tables.encoded import Encoded
 from morgan.tables.matrix import one_hot
 from morgan.tables.schema import Schema
+
+_EVALUATIONS_IN_A_RUN, _MOST_RUNS = 200, 10  # Most kernels converge in one run, and a few with many inputs in two.
+_NEGLIGIBLE_GAIN = 0.5  # In log likelihood. One setting that is a standard error from its best value costs this much.
+
+
+def _optimise(process: Any, verbose: bool) -> bool:
+    """Maximise a GPy model's likelihood, and say whether that converged.
+
+    L-BFGS also stops when its evaluations run out or a line search fails. It is then restarted while it gains.
+    """
+    for _ in range(_MOST_RUNS):
+        before = process.log_likelihood()
+        run = process.optimize(messages=verbose, max_iters=_EVALUATIONS_IN_A_RUN)
+        if run.status == "Converged" or process.log_likelihood() - before < _NEGLIGIBLE_GAIN:
+            return True
+    return False
 
 
 def _threads_for(n_rows: int) -> threadpool_limits:
@@ -64,8 +81,14 @@ class GPR(Model):
         data = {"x": self._inputs(schema, rows), "y": rows[:, schema.outputs]}
         with _threads_for(len(rows)), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             processes = self._processes(data)
-            for process in processes:
-                process.optimize(messages=self.verbose, max_iters=200)
+            converged = [_optimise(process, self.verbose) for process in processes]
+        if not all(converged):
+            warnings.warn(
+                f"GPR's likelihood was still rising after {_MOST_RUNS} runs of its optimiser, so its kernel is not the "
+                "best one. With many inputs, ard=False has fewer settings to find.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
         return {"gp": data | {"parameters": np.stack([process.param_array for process in processes])}}
 
     @staticmethod

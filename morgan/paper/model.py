@@ -102,7 +102,7 @@ class MORGAN(JointModel):
     def _understand(self, X: Any, y: Any) -> tuple[Schema, Encoded]:
         return Schema.fit(X, y, linear=self.scaling == "range")
 
-    def _architecture(self, n_columns: int) -> "Architecture":
+    def _architecture(self, n_columns: int) -> Architecture:
         from morgan.paper.networks import Architecture
 
         for name, choices in _CHOICES.items():
@@ -174,7 +174,7 @@ class MORGAN(JointModel):
         }
 
     @property
-    def sampler_(self) -> "Sampler":
+    def sampler_(self) -> Sampler:
         """The generator and its searches. `sampler_.network` is the Keras model."""
         if "sampler" not in self._cache:
             from morgan.paper.sampler import Sampler

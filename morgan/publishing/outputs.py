@@ -12,7 +12,7 @@ def agree(first: str, second: str) -> bool:
     Words, counts and exponents must be equal. Decimals and percentages may differ by one in the last place, or by 0.1%.
     """
     ours, theirs = _NUMBER.split(first), _NUMBER.split(second)
-    return ours[::2] == theirs[::2] and all(map(_numbers_agree, ours[1::2], theirs[1::2]))
+    return ours[::2] == theirs[::2] and all(map(_numbers_agree, ours[1::2], theirs[1::2], strict=True))
 
 
 def _numbers_agree(first: str, second: str) -> bool:

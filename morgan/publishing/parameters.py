@@ -24,7 +24,7 @@ def parse(name: str, text: str, default: Any) -> Any:
         return text
     try:
         value = ast.literal_eval(text.capitalize() if isinstance(default, bool) else text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         value = text
     if _holds_names(default):  # A column may be called 400, or True.
         return value if value is None or isinstance(value, list) else text

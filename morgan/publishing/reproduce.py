@@ -44,6 +44,9 @@ def reproduce(
     runs = _plan(chapters, options, parameters)
     for part in ("executed", "results"):
         (out / part).mkdir(parents=True, exist_ok=True)
+    for name in runs:
+        atomic.check_writable(out / "executed" / f"{name}.ipynb")
+        atomic.check_writable(out / "results" / f"{name}.csv")
     with tempfile.TemporaryDirectory() as scratch:
         staged = Path(scratch)
         site.stage(staged)

@@ -16,9 +16,17 @@ import psutil
 from morgan.publishing import paths
 
 # papermill's own command would read the parameters as YAML, in which JSON's 1e-05 is text.
+# With no folders to search for kernels, Jupyter starts this environment's Python, and not a user's kernel of that name.
 _PAPERMILL = """
 import json, sys, papermill
-papermill.execute_notebook(sys.argv[1], sys.argv[2], json.loads(sys.argv[3]), progress_bar=False)
+from jupyter_client import AsyncKernelManager, kernelspec
+
+class ThisPython(AsyncKernelManager):
+    def _kernel_spec_manager_default(self):
+        return kernelspec.KernelSpecManager(kernel_dirs=[])
+
+source, target, parameters = sys.argv[1:]
+papermill.execute_notebook(source, target, json.loads(parameters), progress_bar=False, kernel_manager_class=ThisPython)
 """
 _VARIABLES = {
     "PYTHONSAFEPATH": "1",  # A user's own random.py or pandas.py must not be imported.
@@ -41,7 +49,7 @@ def execute(runs: dict[str, dict[str, Any]], folder: Path, on_done: Callable[[st
     running: dict[str, psutil.Popen] = {}
     try:
         while waiting or running:
-            if waiting and len(running) < (1 if is_timed(waiting[0]) else min(os.cpu_count() or 1, 4)):
+            if waiting and len(running) < (1 if is_timed(waiting[0]) else min(os.process_cpu_count() or 1, 4)):
                 name = waiting.pop(0)
                 running[name] = _start(name, runs[name], folder)
                 continue

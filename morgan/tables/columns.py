@@ -50,7 +50,7 @@ class Number:
     dtype: str | None = None
 
     @classmethod
-    def fit(cls, cells: pd.Series, name: Name, *, linear: bool, fenced: bool = True) -> "Number":
+    def fit(cls, cells: pd.Series, name: Name, *, linear: bool, fenced: bool = True) -> Number:
         """Learn the mapping. A `linear` column is only standardised. One that is not `fenced` has no extremes."""
         ends = ranges.limits(cells)
         ends = ends[:, np.isfinite(ends).any(0)]
@@ -72,7 +72,7 @@ class Number:
         return column
 
     @classmethod
-    def _with_ranges(cls, name: Name, ends: np.ndarray) -> "Number":
+    def _with_ranges(cls, name: Name, ends: np.ndarray) -> Number:
         """A column whose cells lie between `ends` (2, cells)."""
         stated, ranged = ends[np.isfinite(ends)], ranges.is_range(ends)
         floor = 0.0 if stated.min() >= 0 and ends[1].min() > 0 else None
@@ -226,7 +226,7 @@ class Category:
     ordered: bool = False
 
     @classmethod
-    def fit(cls, cells: pd.Series, name: Name) -> "Category":
+    def fit(cls, cells: pd.Series, name: Name) -> Category:
         found = _by_text(pd.Series(cells.dropna().unique()).tolist())
         limits.refuse_above(len(found), limits.CATEGORIES, f"categories in column {name!r}", "Leave the column out.")
         keys = pd.Series(sorted(found))

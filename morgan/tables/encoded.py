@@ -23,7 +23,7 @@ class Encoded:
     def __len__(self) -> int:
         return len(self.matrix)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Encoded":
+    def __getitem__(self, rows: slice | np.ndarray) -> Encoded:
         return Encoded(self.matrix[rows], {column: ends[:, rows] for column, ends in self.limits.items()})
 
     @property

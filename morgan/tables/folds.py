@@ -7,6 +7,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import GroupKFold
 
+from morgan.tables.frames import unmasked
+
 _MANY_UNITS = 1000  # Dealing units out evenly matters only when they are fewer.
 
 
@@ -41,7 +43,7 @@ def assign_folds(table: np.ndarray | pd.DataFrame, groups: ArrayLike | None, see
 
 def group_numbers(groups: ArrayLike, n_rows: int) -> np.ndarray:
     """A number (rows,) for each row's group. A blank is a group of its own."""
-    numbers = pd.factorize(pd.Series(np.asarray(groups, object).ravel()).replace("", None))[0]
+    numbers = pd.factorize(pd.Series(np.asarray(unmasked(groups), object).ravel()).replace("", None))[0]
     if len(numbers) != n_rows:
         raise ValueError(f"groups has {len(numbers)} labels for {n_rows} rows.")
     return pd.factorize(np.where(numbers < 0, -1 - np.arange(n_rows), numbers))[0]

@@ -42,7 +42,7 @@ def as_frame(data: Any, prefix: str = "x") -> pd.DataFrame:
     """A DataFrame view of a table, under plain names. An array's columns are named x0, x1 and so on."""
     if not has_names(data):
         array = check_array(
-            np.array(data, object) if isinstance(data, list) else data,
+            unmasked(np.ma.array(data, object) if isinstance(data, list) else data),
             dtype=None,
             ensure_all_finite=False,
             ensure_min_samples=0,
@@ -54,6 +54,13 @@ def as_frame(data: Any, prefix: str = "x") -> pd.DataFrame:
         raise ValueError(f"The column name {data.columns[data.columns.duplicated()][0]!r} is a duplicate.")
     limits.refuse_above(len(data), limits.ROWS, "rows", "Use a sample, or ask in parts.")
     return data.set_axis([plain_name(name) for name in data.columns.tolist()], axis=1)
+
+
+def unmasked(data: Any) -> Any:
+    """`data` as it is or, if it is a NumPy masked array, as a plain array with NaN in each masked cell."""
+    if not np.ma.is_masked(data):
+        return np.ma.getdata(data) if np.ma.isMaskedArray(data) else data
+    return data.astype(float if data.dtype.kind in "iuf" else object).filled(np.nan)
 
 
 def like(table: pd.DataFrame, original: Any) -> Any:
@@ -78,7 +85,7 @@ def outputs_frame(y: Any) -> pd.DataFrame:
         return pd.DataFrame({"y" if y.name is None else y.name: y})
     if isinstance(y, pd.DataFrame):
         return y
-    return pd.DataFrame({"y": np.asarray(y)}) if is_flat(y) else as_frame(y, "y")
+    return pd.DataFrame({"y": np.asarray(unmasked(y))}) if is_flat(y) else as_frame(y, "y")
 
 
 def is_flat(y: Any) -> bool:
@@ -104,7 +111,10 @@ def check_pairing(X: Any, other: Any, what: str) -> None:
 def _wrapped(data: Any) -> Any:
     if isinstance(data, pd.DataFrame | pd.Series):
         return data
-    return narwhals.from_native(data, eager_only=True, allow_series=True, pass_through=True)
+    wrapped = narwhals.from_native(data, allow_series=True, pass_through=True)
+    if isinstance(wrapped, narwhals.LazyFrame):  # Collecting X and y apart could put their rows in different orders.
+        raise ValueError(f"A {type(data).__name__} is a query whose rows are not computed yet. Call .collect() on it.")
+    return wrapped
 
 
 def _as_series(column: Any) -> pd.Series:

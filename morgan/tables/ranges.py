@@ -119,7 +119,7 @@ def bounds(given: Any, name: Any) -> tuple[float, float]:
     try:
         low, high = given
         low, high = -np.inf if low is None else float(low), np.inf if high is None else float(high)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         low = high = np.nan
     if isinstance(given, str) or not low <= high:
         raise ValueError(f"The range for {name!r} should be such as (0, 100), '0..100' or '>50', not {given!r}.")

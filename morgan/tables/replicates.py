@@ -33,7 +33,7 @@ class Replicates:
     designed: np.ndarray
 
     @classmethod
-    def find(cls, schema: Schema, matrix: np.ndarray) -> "Replicates | None":
+    def find(cls, schema: Schema, matrix: np.ndarray) -> Replicates | None:
         """The replicates in an encoded training table (rows, columns), if it has many."""
         columns = setting_columns(schema, matrix)
         matrix = matrix[has_setting(schema, matrix, columns)]

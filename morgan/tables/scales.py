@@ -27,14 +27,14 @@ class Scale:
     bends: list[float] = field(default_factory=list)
 
     @classmethod
-    def fit(cls, values: np.ndarray) -> "Scale":
+    def fit(cls, values: np.ndarray) -> Scale:
         """Standardise sorted `values`, after taming their skew. It curves without end, until given other bends."""
         sample = _clip_ends(values, 1 + len(values) // 200)[:: 1 + len(values) // _MOST_SAMPLED]
         sample = sample if np.ptp(sample) else values
         return cls.curved(sample, *_unskew(sample))
 
     @classmethod
-    def curved(cls, values: np.ndarray, centre: float, width: float) -> "Scale":
+    def curved(cls, values: np.ndarray, centre: float, width: float) -> Scale:
         """The scale with this asinh that standardises `values`."""
         bent = np.arcsinh((values - centre) / width)
         return cls(centre, width, float(bent.mean()), float(bent.std()), [-np.inf, np.inf])

@@ -102,7 +102,7 @@ class Schema:
         bounds: Mapping[Any, Any] | None = None,
         find_relations: bool = False,
         may_be_wide: bool = False,
-    ) -> tuple["Schema", Encoded]:
+    ) -> tuple[Schema, Encoded]:
         """Understand a training table, and encode it. `linear` columns are standardised and nothing more."""
         inputs = as_frame(X)
         table, given_names = (inputs, frames.given_names(X)) if y is None else _join(X, y)
@@ -141,7 +141,7 @@ class Schema:
         return schema, schema.encode(table, training=True)
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Schema":
+    def from_dict(cls, saved: dict[str, Any]) -> Schema:
         """The inverse of `dataclasses.asdict`, after a passage through JSON."""
         columns = [
             Category(**column) if "labels" in column else Number(**column | {"scale": Scale(**column["scale"])})

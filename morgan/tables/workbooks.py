@@ -75,7 +75,7 @@ def _damage_named() -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (_TooLargeError, MemoryError):
+    except _TooLargeError, MemoryError:
         raise
     except Exception as error:
         raise ValueError("it is not an xlsx workbook, or it is damaged.") from error

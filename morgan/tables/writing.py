@@ -1,19 +1,23 @@
 """Write tables that spreadsheets open safely, a block of rows at a time."""
 
+import codecs
 import re
+import shutil
 import zipfile
 from collections.abc import Collection, Iterable
 from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
-from morgan.tables import limits, notation
+from morgan.tables import atomic, limits, notation
 from morgan.tables.grid import Stored
 
 _SUFFIXES = ("", ".txt", ".csv", ".tsv", ".xlsx")
+_BLOCK_BYTES = 2**20
 
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 # What a spreadsheet shows again just as it was typed, unlike the codes 007, 1E5 and 1.10.
@@ -60,6 +64,21 @@ def write_table(
             safe = pd.DataFrame({i: _as_text(cells) for i, (_, cells) in enumerate(block.items())}, copy=False)
             header = [_escaped(str(name)) for name in block.columns] if count == 0 else False
             safe.to_csv(stream, sep=separator, header=header, index=False, lineterminator="\n")
+    if isinstance(file, Path):
+        mark_as_utf_8(file)
+
+
+def mark_as_utf_8(path: Path) -> None:
+    """Put a byte-order mark before a text file that is not all ASCII. Excel garbles such a file without one.
+
+    An ASCII file gets none, because some programs would read the mark as part of the first name.
+    """
+    with path.open("rb") as file:
+        if all(block.isascii() for block in iter(partial(file.read, _BLOCK_BYTES), b"")):
+            return
+    with atomic.replacing(path) as scratch, scratch.open("wb") as marked, path.open("rb") as file:
+        marked.write(codecs.BOM_UTF8)
+        shutil.copyfileobj(file, marked)
 
 
 def _escaped(text: str) -> str:

@@ -11,10 +11,9 @@ from functools import cache
 
 from morgan.training.imports import PrivateModules, variables
 
-# TensorFlow reads these once. They silence its start-up messages, unless the user has chosen otherwise.
-_QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0"}
-
-with variables(_QUIET, override=False):
+# Unless the user has chosen a level, TensorFlow's log is silenced: it reports a missing GPU as an error. It reads this
+# once, so the level also holds for the user's own work in this process. No setting that changes results is touched.
+with variables({"TF_CPP_MIN_LOG_LEVEL": "3"}, override=False):
     import tensorflow as tf
 
     try:

@@ -26,6 +26,6 @@ def append(study: str, **row: Any) -> None:
     """Store a result with the command and hardware that made it."""
     print(*(f"{value:.4g}" if isinstance(value, float) else value for value in row.values()), flush=True)
     row["command"] = " ".join([Path(sys.argv[0]).name, *sys.argv[1:]])
-    row["hardware"] = f"{os.cpu_count()} cores, {platform.machine()} {platform.system()}"
+    row["hardware"] = f"{os.process_cpu_count()} cores, {platform.machine()} {platform.system()}"
     path = RESULTS / f"{study}.csv"
     pd.DataFrame([row]).to_csv(path, mode="a", header=not path.exists(), index=False, float_format="%.5g")

@@ -86,7 +86,7 @@ class Task:
     outputs: list[str]
 
     @classmethod
-    def make(cls, name: str, split: int) -> "Task":
+    def make(cls, name: str, split: int) -> Task:
         if name in SYNTHETIC:
             rng = np.random.default_rng(1000 + split)
             train, test = (SYNTHETIC[name].generate(n, random_state=rng) for n in (500, 100))
@@ -97,11 +97,11 @@ class Task:
         held = np.random.default_rng(split).permutation(held)[:TEST_ROWS]
         return cls(name, split, table.iloc[fit], table.iloc[held], list(table.columns[-outputs:])).with_known_labels()
 
-    def cut(self, rows: int) -> "Task":
+    def cut(self, rows: int) -> Task:
         """The same task with only `rows` training rows."""
         return replace(self, train=self.train.sample(rows, random_state=self.split)).with_known_labels()
 
-    def with_known_labels(self) -> "Task":
+    def with_known_labels(self) -> Task:
         """The same task, less the test rows with a label that the training rows lack."""
         test = self.test
         for column in self.train.select_dtypes(exclude="number"):

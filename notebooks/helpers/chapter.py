@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable
 from html import escape
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 from IPython.display import HTML, display
@@ -20,8 +20,8 @@ from morgan.datasets import SYNTHETIC
 from morgan.publishing import paths
 from morgan.publishing.parameters import check, defaults
 from morgan.tables import atomic
+from morgan.tables.writing import mark_as_utf_8
 
-Key = TypeVar("Key", bound=Hashable)
 _SOURCES = {"checkpoint": "loaded from checkpoints", "cache": "loaded from the cache", "trained": "trained here"}
 
 
@@ -70,7 +70,7 @@ class Chapter:
             job.model.set_params(n_steps=20, n_members=1)
         return job
 
-    def fit(self, jobs: dict[Key, Job], *, keep: bool = True) -> dict[Key, Any]:
+    def fit[Key: Hashable](self, jobs: dict[Key, Job], *, keep: bool = True) -> dict[Key, Any]:
         """Load each job's checkpoint, or train it if there is none, and say which happened.
 
         Without `keep`, as for a user's own table, the models are trained and nothing is cached.
@@ -155,5 +155,6 @@ class Chapter:
         self.results_dir.mkdir(parents=True, exist_ok=True)
         with atomic.replacing(self.results_dir / f"{self.name}.csv") as scratch:
             results.to_csv(scratch, index=False, float_format="%.5g")
+            mark_as_utf_8(scratch)
         with atomic.replacing(self.results_dir / f"{self.name}.models") as scratch:
             scratch.write_text("".join(f"{path}\n" for path in self._files), "utf-8")

@@ -1,7 +1,7 @@
+import base64
 import html
 import io
 import itertools
-import os
 import re
 import shutil
 import subprocess
@@ -69,12 +69,30 @@ def test_a_report_is_three_files_and_shows_its_progress(made, out):
     assert {r"held_out/$\y$/GPR/score", r"settings_left_out/$\y$/baseline/score"} < set(results.metric)
 
 
-@pytest.mark.skipif(not shutil.which("sh"), reason="there is no POSIX shell")
+def paste(commands, *, powershell):
+    """The table that some commands print, with this environment's `morgan`."""
+    if powershell:
+        script = f"function morgan {{ & '{sys.executable}' -m morgan @args }}\n{commands}"
+        encoded = base64.b64encode(script.encode("utf-16-le")).decode()
+        command = [shutil.which("powershell") or "pwsh", "-NoProfile", "-EncodedCommand", encoded]
+    else:
+        command = ["sh", "-ec", f'morgan() {{ "{sys.executable}" -m morgan "$@"; }}\n{commands}']
+    return pd.read_csv(io.BytesIO(subprocess.run(command, capture_output=True, check=True, timeout=120).stdout))
+
+
 def test_the_closing_commands_run_as_pasted(out):
     commands = html.unescape(re.search(r"<pre>(.*?)</pre>", (out / "index.html").read_text("utf-8"), re.DOTALL)[1])
-    script = f'morgan() {{ "{sys.executable}" -m morgan "$@"; }}\n{commands}'
-    answers = pd.read_csv(io.StringIO(subprocess.run(["sh", "-ec", script], capture_output=True, text=True).stdout))
+    answers = paste(commands, powershell=usage.ON_WINDOWS)
     assert list(answers)[:3] == ["<i>", "dose", r"$\y$_mean"] and len(answers) == 1
+
+
+@pytest.mark.skipif(not (shutil.which("pwsh") or shutil.which("powershell")), reason="PowerShell is not installed")
+def test_the_commands_for_powershell_keep_awkward_text(out):
+    cells = read_table("t.xlsx").iloc[-3:].rename(columns={"notes": "l’eau µ"})
+    study = Study.of(cells[["<i>", "dose", "l’eau µ"]].assign(dose=[1, 2, 4]), cells[r"$\y$"], None, 0)
+    commands = usage.shell(study, usage.Origin(Path("t.xlsx"), cells, out / "model.morgan"), powershell=True)
+    assert paste(commands, powershell=True)["<i>"].tolist() == ["it's, $x"]
+    assert (out / "example.csv").read_text("utf-8-sig").startswith("<i>,dose,l’eau µ\n")
 
 
 def test_the_example_query_overwrites_nothing_and_the_gpr_code_runs(out, capsys):
@@ -95,30 +113,19 @@ def stop_at_training(monkeypatch):
     monkeypatch.setattr(report, "assess", stop)
 
 
-def unsign(page):
-    page.write_text("<title>Report on t.xlsx</title><h2>How each column was understood</h2>")
-
-
-@pytest.mark.parametrize("signed", [True, False])
-def test_an_earlier_report_may_be_replaced_and_survives_a_failure(signed, out, stop_at_training, capsys):
-    if not signed:
-        unsign(out / "index.html")
-        (out / "results.csv").write_text("chapter,parameters,metric,value,version,source,verdict,section\n")
+def test_an_earlier_report_may_be_replaced_and_survives_a_failure(out, stop_at_training, capsys):
     before = {path: path.read_bytes() for path in out.iterdir()}
     assert main(COMMAND) == 1 and "reached training" in capsys.readouterr().err
     assert {path: path.read_bytes() for path in out.iterdir()} == before
 
 
 @pytest.mark.parametrize("name", ["results.csv", "index.html", "model.morgan"])
-@pytest.mark.parametrize("beside", ["a report", "an unsigned report", "nothing"])
+@pytest.mark.parametrize("beside", ["a report", "nothing"])
 def test_a_report_replaces_only_the_files_of_a_report(name, beside, out, stop_at_training, capsys):
-    if beside == "an unsigned report":
-        unsign(out / "index.html")
     if beside == "nothing":
         shutil.rmtree(out)
         out.mkdir()
     (out / name).write_text("<title>Report on my own work</title>")
-    os.utime(out / name, ((out / name).stat().st_mtime + 60,) * 2)
     assert main(COMMAND) == 1 and f"{name}, which no report wrote" in capsys.readouterr().err
     assert (out / name).read_text() == "<title>Report on my own work</title>"
 

@@ -93,14 +93,14 @@ def test_joint_draws_match_an_exact_gaussian_conditional(seed):
 
 def test_intervals_hold_when_training_rows_are_few(seed):
     held = []
-    for table in range(4):
+    for table in range(12):
         rng = np.random.default_rng([seed, table])
         x = rng.normal(size=(530, 8))
         y = x[:, 0] + rng.normal(size=530)
         model = MaskedMORGAN(random_state=seed).fit(x[:30], y[:30])
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # Thirty rows span only part of the range.
             held.append(metrics.coverage(model.sample(x[30:], random_state=0), y[30:]))
-    # One table of 30 rows fixes its own coverage to about 0.05, so the mean of four is good to 0.025.
+    # One table of 30 rows fixes its own coverage to about 0.05, so the mean of twelve is good to 0.015.
     assert np.mean(held) == pytest.approx(0.9, abs=0.06)
 
 

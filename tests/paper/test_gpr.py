@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.exceptions import ConvergenceWarning
 
 from morgan import GPR
+from morgan.paper import gpr
 
 
 @pytest.mark.parametrize("shared", [False, True])
@@ -38,3 +40,14 @@ def test_it_says_when_it_subsamples_or_extrapolates():
         model = GPR(n_rows=20, random_state=0).fit(x, x[:, 0])
     with pytest.warns(UserWarning, match="1 of 2 rows lie outside the training range"):
         assert model.chance([[0.2], [1.3]], {"y": ">0.5"}).tolist() == [0, 1]
+
+
+def test_the_optimiser_is_restarted_until_it_converges_and_says_if_it_did_not(monkeypatch):
+    x = np.random.default_rng(0).normal(size=(60, 3))
+    y = np.sin(2 * x[:, 0]) + 0.1 * np.random.default_rng(1).normal(size=60)
+    best = GPR().fit(x, y).processes_[0].log_likelihood()
+    monkeypatch.setattr(gpr, "_EVALUATIONS_IN_A_RUN", 12)
+    assert GPR().fit(x, y).processes_[0].log_likelihood() == pytest.approx(best, abs=1)
+    monkeypatch.setattr(gpr, "_MOST_RUNS", 1)
+    with pytest.warns(ConvergenceWarning, match="still rising"):
+        assert GPR().fit(x, y).processes_[0].log_likelihood() < best - 1

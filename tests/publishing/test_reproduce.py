@@ -1,8 +1,8 @@
+import json
 import shutil
 import signal
 import subprocess
 import sys
-import time
 
 import nbformat
 import pandas as pd
@@ -44,6 +44,18 @@ def test_a_failing_cell_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(paths, "NOTEBOOKS", tmp_path)
     with pytest.raises(runner.ChapterError, match=r"one failed in cell \[2\] \(x / 0\): ZeroDivisionError"):
         runner.execute({"one": {}}, tmp_path / "out")
+
+
+def test_a_kernel_of_the_users_own_is_not_picked(tmp_path, monkeypatch):
+    theirs = tmp_path / "jupyter" / "kernels" / "python3"
+    theirs.mkdir(parents=True)
+    spec = {"argv": [sys.executable, "-c", "exit(1)"], "display_name": "Theirs", "language": "python"}
+    (theirs / "kernel.json").write_text(json.dumps(spec))
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "jupyter"))
+    write_chapter(tmp_path, "import sys; print(sys.prefix)")
+    monkeypatch.setattr(paths, "NOTEBOOKS", tmp_path)
+    runner.execute({"one": {}}, tmp_path / "out")
+    assert nbformat.read(tmp_path / "out" / "one.ipynb", 4).cells[-1].outputs[0].text.strip() == sys.prefix
 
 
 def test_parameters_arrive_with_their_types(tmp_path, monkeypatch):
@@ -110,7 +122,8 @@ def test_retraining_fails_only_if_a_verdict_differs(tmp_path, monkeypatch, capsy
     retrain("verdict", "does not hold", seed="1")
 
 
-def test_ctrl_c_leaves_no_kernel(tmp_path):
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process alone.")
+def test_ctrl_c_leaves_no_kernel(tmp_path, wait_for):
     write_chapter(tmp_path, "import pathlib, time; pathlib.Path('started').touch(); time.sleep(100)")
     script = """
 import pathlib, signal
@@ -120,9 +133,7 @@ paths.NOTEBOOKS = pathlib.Path()
 runner.execute({"one": {}}, pathlib.Path("out"))
 """
     process = psutil.Popen([sys.executable, "-c", script], cwd=tmp_path, stderr=subprocess.DEVNULL)
-    while not (tmp_path / "started").exists():
-        assert process.poll() is None
-        time.sleep(0.1)
+    wait_for((tmp_path / "started").exists, process)
     family = process.children(recursive=True)
     process.send_signal(signal.SIGINT)
     process.wait(30)

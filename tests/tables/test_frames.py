@@ -7,6 +7,8 @@ import pytest
 
 import morgan
 from morgan import MaskedMORGAN
+from morgan.tables.folds import group_numbers
+from morgan.tables.schema import Schema
 
 NAMES = [("in", "grade"), ("in", "count"), ("out", 400.5)]
 GRADES = pd.CategoricalDtype(["low", "mid", "high"], ordered=True)
@@ -37,3 +39,20 @@ def test_polars_in_and_out(table):
     assert model.feature_names_in_.tolist() == ["grade", "count"] and model.predict(X).shape == (60,)
     rows = model.complete(X[:4].with_columns(polars.Series("grade", [None, "low", None, "mid"], grades.dtype)))
     assert rows.schema == {**X.schema, "size": polars.Float64} and rows.null_count().sum_horizontal()[0] == 0
+
+
+@pytest.mark.parametrize("kind", [int, float])
+def test_a_masked_cell_is_a_blank(kind):
+    cells = np.ma.masked_equal(np.array([[1, 5], [2, -999], [-999, 7], [4, 8]], kind), -999)
+    for X in (cells, list(cells)):
+        schema, encoded = Schema.fit(X, cells[:, 1])
+        assert np.isnan(encoded.matrix).tolist() == cells.mask[:, [0, 1, 1]].tolist()
+        assert [column.low for column in schema.columns] == [1, 5, 5]
+    assert group_numbers(np.ma.masked_equal([7, -1, -1, 7], -1), 4).tolist() == [0, 1, 2, 0]
+
+
+def test_a_lazy_frame_is_refused_with_the_remedy():
+    frame = polars.DataFrame({"a": [1.0, 2.0, 3.0]})
+    for X, y in ((frame.lazy(), None), (frame, frame.lazy())):
+        with pytest.raises(ValueError, match=r"LazyFrame.*\.collect\(\)"):
+            MaskedMORGAN().fit(X, y)

@@ -1,9 +1,12 @@
+import codecs
 import io
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
 import pytest
 
+from morgan.tables import atomic
 from morgan.tables.writing import write_table
 
 
@@ -29,3 +32,20 @@ def test_xlsx_makes_numbers_only_of_text_that_stays_the_same(tmp_path):
 def test_text_that_xlsx_cannot_hold_is_refused(tmp_path, cell, message):
     with pytest.raises(ValueError, match=message):
         write_table(pd.DataFrame({"note": [cell]}), tmp_path / "t.xlsx", ".xlsx")
+
+
+@pytest.mark.parametrize(("last", "mark"), [("um", b""), ("µm", codecs.BOM_UTF8)])
+def test_only_a_file_that_is_not_ascii_gets_the_mark_that_excel_needs(tmp_path, last, mark):
+    write_table((pd.DataFrame({"unit": [cell]}) for cell in ("mm", last)), tmp_path / "t.csv")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [mark + f"unit\nmm\n{last}\n".encode()]
+
+
+def test_a_result_is_kept_if_its_file_was_locked_during_the_work(tmp_path, monkeypatch):
+    def locked(*_):
+        raise PermissionError(13, "Permission denied")
+
+    (tmp_path / "t.csv").write_text("old")
+    monkeypatch.setattr(Path, "replace", locked)
+    with pytest.raises(OSError, match="The result is in .*t-.*csv"), atomic.replacing(tmp_path / "t.csv") as scratch:
+        scratch.write_text("new")
+    assert [path.read_text() for path in sorted(tmp_path.iterdir())] == ["new", "old"]

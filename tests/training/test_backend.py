@@ -1,5 +1,6 @@
 """Our use of TensorFlow and Keras beside the user's own. Both are set up once, so each test needs a new process."""
 
+import json
 import os
 import subprocess
 import sys
@@ -24,13 +25,18 @@ def run(script, **variables):
     assert done.returncode == 0, done.stderr
 
 
-def test_a_keras_backend_that_is_not_ours_is_left_in_the_environment(seed):
+def test_the_users_keras_backend_and_onednn_are_left_as_they_were(seed):
+    # TensorFlow reads its settings as it is imported, so this notes what it was shown.
     run(
-        "import os; before = dict(os.environ)"
+        """
+import os, sys
+before, shown = dict(os.environ), []
+sys.addaudithook(lambda event, of: event == "import" and of[0] == "tensorflow" and shown.append(dict(os.environ)))
+"""
         + USE_MORGAN.format(seed=seed)
         + """
-import sys
 assert {name: os.environ[name] for name in before} == before
+assert dict(shown[0].items() - before.items()).keys() <= {"TF_CPP_MIN_LOG_LEVEL"}
 assert not {"TF_CPP_MIN_LOG_LEVEL", "TF_ENABLE_ONEDNN_OPTS"} & (set(os.environ) - set(before))
 assert "keras" not in sys.modules or sys.modules["keras"].backend.backend() == "torch"
 """,
@@ -96,6 +102,30 @@ process.kill()
 assert process.exitcode == 0 and len(model.generate(5)) == 5
 """
     )
+
+
+def test_a_step_is_compiled_once_under_one_key_whatever_came_before(tmp_path):
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+import numpy as np
+from morgan.training.driver import Driver, shared, tf
+
+@shared
+def driver():
+    return Driver(lambda total, batch: (total + tf.cond(total > 9, lambda: batch["n"], lambda: 1.0), tf.zeros(2)))
+
+def work(_):
+    return driver(), [*driver().run(np.float32(0), lambda steps: {{"n": steps}}, 60)][-1][1]
+
+earlier = [tf.constant(number) for number in range({count})]
+with ThreadPoolExecutor(4) as pool:
+    drivers, totals = zip(*pool.map(work, range(4)))
+assert len(set(drivers)) == 1 and np.all(np.equal(totals, 10 + sum(range(11, 61))))
+"""
+    flag = f"--tf_xla_persistent_cache_directory={json.dumps(str(tmp_path))}"
+    for count in (0, 1000):
+        run(script.format(count=count), TF_XLA_FLAGS=flag)
+        assert len(list(tmp_path.glob("*.pb"))) == 1
 
 
 def test_a_private_copy_stays_visible_until_the_last_thread_leaves():
