@@ -72,9 +72,10 @@ def botorch(x: np.ndarray, y: np.ndarray, seed: int) -> Sampler:
 
     torch.manual_seed(seed)
     rng, low, span = np.random.default_rng(seed), x.min(0), np.where(np.ptp(x, axis=0) > 0, np.ptp(x, axis=0), 1)
-    rows = rng.permutation(len(x))[:1000]
-    models = [SingleTaskGP(torch.tensor((x[rows] - low) / span), torch.tensor(own[rows, None])) for own in y.T]
-    for model in models:
+    order, models = rng.permutation(len(x)), []
+    for own in y.T:
+        rows = order[~np.isnan(own[order])][:1000]
+        models.append(model := SingleTaskGP(torch.tensor((x[rows] - low) / span), torch.tensor(own[rows, None])))
         fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
 
     @torch.no_grad()
@@ -140,7 +141,7 @@ def diffgbm(x: np.ndarray, y: np.ndarray, seed: int) -> Sampler:
 
 def on_logarithms(fit: Callable[..., Sampler], zero: np.ndarray, x: np.ndarray, y: np.ndarray, seed: int) -> Sampler:
     """`fit`, on the logarithm of each positive, skewed output. `zero` (outputs,) is where 0 lies once standardised."""
-    logged = (y > zero).all(0) & (np.mean(y**3, axis=0) > _SKEWED)
+    logged = (np.nanmin(y, axis=0) > zero) & (np.nanmean(y**3, axis=0) > _SKEWED)
     bent = np.where(logged, np.log(np.where(logged, y - zero, 1)), y)
     sample = fit(x, bent, seed)
 

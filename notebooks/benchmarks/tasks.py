@@ -118,12 +118,13 @@ class Task:
 
     def standardise(self, y: np.ndarray | pd.DataFrame) -> np.ndarray:
         fitted = self.train[self.outputs].to_numpy(float)
-        return (np.asarray(y, float) - fitted.mean(0)) / fitted.std(0)
+        return (np.asarray(y, float) - np.nanmean(fitted, axis=0)) / np.nanstd(fitted, axis=0)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """What a peer sees: standardised numbers, with text as indicator columns."""
+        """What a peer sees: standardised numbers, with text as indicator columns and a blank input as the mean."""
         x = pd.get_dummies(pd.concat([self.train, self.test])[self.inputs]).to_numpy(float)
         n = len(self.train)
+        x = np.where(np.isnan(x), np.nanmean(x[:n], axis=0), x)
         x = (x - x[:n].mean(0)) / np.where(x[:n].std(0) > 0, x[:n].std(0), 1)
         y, zero = self.standardise(self.train[self.outputs]), self.standardise(np.zeros(len(self.outputs)))
         return {"x": x[:n], "y": y, "zero": zero, "query": x[n:]}
