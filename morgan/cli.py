@@ -32,7 +32,7 @@ def _ranges(flag: str, explanation: str) -> Callable[..., Any]:
     def parse(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
         if not texts:
             return {}
-        from morgan.tables.ranges import parse_options
+        from morgan.schema.ranges import parse_options
 
         return parse_options(texts)
 
@@ -78,8 +78,8 @@ def commands(context: click.Context) -> None:
 @click.option("--out", required=True, type=click.Path(path_type=Path), metavar="MODEL", help="The model file to write.")
 def fit(table: Path, out: Path, seed: int, bounds: dict[str, Any], **roles: Any) -> None:
     """Train on a CSV, TSV or xlsx file, and print how each column was understood."""
-    from morgan.tables import atomic
-    from morgan.tables.files import read_training_table
+    from morgan import atomic
+    from morgan.files.reading import read_training_table
 
     _refuse_overwriting(out, table)
     with atomic.replacing(out) as scratch:
@@ -120,11 +120,11 @@ def predict(
     seed: int,
 ) -> None:
     """Fill in the blank cells and absent columns of TABLE."""
-    from morgan import load
+    from morgan import atomic, load
     from morgan.analysis import answers
     from morgan.core.joint import JointModel
-    from morgan.tables import atomic, writing
-    from morgan.tables.queries import read_query
+    from morgan.files import writing
+    from morgan.files.queries import read_query
 
     _refuse_overwriting(out, model, table)
     if samples and chance:
@@ -166,7 +166,8 @@ def report(table: Path, out: Path, seed: int, quick: bool, **roles: Any) -> None
 @click.option("--out", type=click.Path(path_type=Path), help="A .csv, .tsv or .xlsx file. Default: standard output.")
 def suggest(table: Path, candidates: Path | None, out: Path | None, **options: Any) -> None:
     """Choose the next experiments, given those in TABLE. With no goal, those that would teach the most."""
-    from morgan.tables import atomic, writing
+    from morgan import atomic
+    from morgan.files import writing
 
     _refuse_overwriting(out, table, *([candidates] if candidates else []))
     suffix = writing.suffix_of(out)

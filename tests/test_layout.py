@@ -8,17 +8,19 @@ import pytest
 import morgan
 
 PACKAGE = Path(morgan.__file__).parent
+SHARED = {"atomic", "metrics", "__version__"}
 MAY_IMPORT = {
-    "tables": set(),
+    "schema": set(),
+    "files": {"schema"},
     "training": set(),
-    "datasets": {"tables"},
-    "core": {"tables"},
-    "paper": {"tables", "core", "training"},
-    "masked": {"tables", "core", "training"},
-    "loading": {"tables", "core", "paper", "masked"},
-    "analysis": {"tables", "core", "paper", "masked"},
-    "experiments": {"tables", "core", "masked"},
-    "publishing": {"tables", "datasets"},
+    "datasets": {"schema"},
+    "core": {"schema"},
+    "paper": {"schema", "core", "training"},
+    "masked": {"schema", "core", "training"},
+    "loading": {"schema", "core", "paper", "masked"},
+    "analysis": {"files", "schema", "core", "paper", "masked"},
+    "experiments": {"files", "schema", "core", "masked"},
+    "publishing": {"schema", "datasets"},
 }
 
 
@@ -42,9 +44,11 @@ def test_every_way_to_import_is_seen():
 @pytest.mark.parametrize("folder", MAY_IMPORT)
 def test_imports_run_one_way(folder):
     for path in (PACKAGE / folder).rglob("*.py"):
-        assert parts_imported(path.read_bytes()) <= {folder, "metrics", "__version__", *MAY_IMPORT[folder]}, path
+        assert parts_imported(path.read_bytes()) <= {folder, *SHARED, *MAY_IMPORT[folder]}, (
+            path
+        )
 
 
 def test_every_module_has_a_folder():
-    assert {path.stem for path in PACKAGE.glob("*.py")} == {"__init__", "__main__", "cli", "metrics"}
+    assert {path.stem for path in PACKAGE.glob("*.py")} == {"__init__", "__main__", "atomic", "cli", "metrics"}
     assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(MAY_IMPORT)

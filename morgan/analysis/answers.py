@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from morgan.core.joint import JointModel
-from morgan.tables import frames, limits, ranges
-from morgan.tables.queries import Query
+from morgan.files.queries import Query
+from morgan.schema import frames, limits, ranges
 
 _BLOCK_CELLS = 1_000_000  # Drawn at a time: about 100 MB as objects.
 

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from morgan import atomic
 from morgan.analysis import inspection, splits
 from morgan.analysis.design import Design, find_design
 from morgan.analysis.notices import noting_warnings, quietly
@@ -19,7 +20,6 @@ from morgan.analysis.study import Study
 from morgan.analysis.trial import Trial
 from morgan.core.estimator import Seed
 from morgan.masked.model import MaskedMORGAN
-from morgan.tables import atomic
 
 Fit = Callable[[MaskedMORGAN, Any, Any, Any], MaskedMORGAN]
 

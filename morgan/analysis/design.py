@@ -7,9 +7,9 @@ import pandas as pd
 
 from morgan.analysis.splits import Split
 from morgan.analysis.study import Study
-from morgan.tables.columns import Name
-from morgan.tables.folds import distinct_rows
-from morgan.tables.replicates import COUNTER
+from morgan.schema.columns import Name
+from morgan.schema.folds import distinct_rows
+from morgan.schema.replicates import COUNTER
 
 _MOST_LEVELS = 12  # With no target, a column with more values than this is taken to be measured, not set.
 _MOST_UNEVENNESS = 0.35  # The spread of the settings' counts over their mean. A survey's is larger than a plan's.

@@ -8,8 +8,8 @@ from scipy import stats
 from morgan.analysis.notices import quietly
 from morgan.analysis.outcomes import NumberOutcome
 from morgan.analysis.trial import OURS, Trial
-from morgan.tables.cells import kind_of
-from morgan.tables.columns import Name
+from morgan.schema.cells import kind_of
+from morgan.schema.columns import Name
 
 _FALSE_ALARMS = 0.002  # For each pair of a date and an output, of which a table may have dozens.
 _FEWEST_DATES = 6

@@ -13,7 +13,7 @@ from morgan.analysis.trial import OURS, Trial
 from morgan.analysis.wording import exact, listing
 from morgan.core import summaries
 from morgan.masked.model import MaskedMORGAN
-from morgan.tables.columns import Name
+from morgan.schema.columns import Name
 
 _MOST_DOTS = 300
 _MOST_BARS = 10

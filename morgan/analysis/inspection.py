@@ -11,7 +11,7 @@ from morgan.analysis.outcomes import interval
 from morgan.analysis.study import Study
 from morgan.analysis.trial import Trial
 from morgan.masked.model import MaskedMORGAN
-from morgan.tables.columns import Name
+from morgan.schema.columns import Name
 
 MOST_LABELS = 8  # More would not fit in a panel.
 _DRAWS = 40  # Few are enough, because the queries that are compared share their noise.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from morgan.core import summaries
-from morgan.tables import ranges
+from morgan.schema import ranges
 
 LEVEL = 0.9  # The interval that `morgan predict` gives by default, and so the one that the report judges.
 

@@ -17,7 +17,7 @@ from morgan.analysis.notices import quietly
 from morgan.analysis.trial import GPR_ROWS
 from morgan.analysis.usage import Origin
 from morgan.analysis.verdict import Grade, Verdict, judge
-from morgan.tables.columns import Name
+from morgan.schema.columns import Name
 
 if TYPE_CHECKING:
     from morgan.analysis.assessment import Assessment

@@ -9,16 +9,15 @@ from typing import Any
 
 import pandas as pd
 
-from morgan import __version__
+from morgan import __version__, atomic
 from morgan.analysis.assessment import Assessment, assess
 from morgan.analysis.notices import noting_warnings, quietly
 from morgan.analysis.page import Page
 from morgan.analysis.usage import Origin
+from morgan.files.reading import read_table, reading_options, training_table
+from morgan.files.writing import mark_as_utf_8
 from morgan.masked.model import MaskedMORGAN
-from morgan.tables import atomic
-from morgan.tables.files import read_table, reading_options, training_table
-from morgan.tables.schema import Schema
-from morgan.tables.writing import mark_as_utf_8
+from morgan.schema.table import Schema
 
 _CHAPTER = "11_your_data"  # The chapter that writes the same results.
 # A report's results have the columns of a chapter's, so that the two can be joined.

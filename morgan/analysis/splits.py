@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from morgan.analysis.study import Study
-from morgan.tables import ranges
-from morgan.tables.folds import assign_folds, distinct_rows, join
+from morgan.schema import ranges
+from morgan.schema.folds import assign_folds, distinct_rows, join
 
 _ENOUGH_VALUES = 150  # Of each output. They measure a coverage of 90% to within 2.5 points.
 _ENOUGH_UNITS = 12  # Groups or settings. However many rows they have, fewer say little about the next one.

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from morgan.analysis.outcomes import LabelOutcome, NumberOutcome
 from morgan.masked.model import MaskedMORGAN
-from morgan.tables import folds, frames, ranges
-from morgan.tables.cells import label
-from morgan.tables.columns import Category, Name
-from morgan.tables.schema import Schema
+from morgan.schema import folds, frames, ranges
+from morgan.schema.cells import label
+from morgan.schema.columns import Category, Name
+from morgan.schema.table import Schema
 
 _MOST_ASKED = 12  # With no target, each column asked about costs a Gaussian process and a row of figures.
 

@@ -12,8 +12,8 @@ from morgan.analysis.splits import Split
 from morgan.analysis.study import Study
 from morgan.masked.model import MaskedMORGAN
 from morgan.paper.gpr import GPR
-from morgan.tables import ranges
-from morgan.tables.columns import Name
+from morgan.schema import ranges
+from morgan.schema.columns import Name
 
 OURS = "MaskedMORGAN"
 GPR_ROWS = 400  # Its cost grows with the cube of the rows, and is under a second here.

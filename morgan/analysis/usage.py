@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from morgan.analysis.study import Study
-from morgan.tables.columns import Name
+from morgan.schema.columns import Name
 
 ON_WINDOWS = os.name == "nt"
 
@@ -67,7 +67,7 @@ def python_for_gpr(study: Study, origin: Origin | None, output: Name) -> str:
     lines = ["import morgan"]
     if origin:
         arguments = ", ".join([repr(str(origin.path)), *(f"{key}={value!r}" for key, value in origin.reading.items())])
-        lines += ["from morgan.tables.files import read_table", "", f"table = read_table({arguments})"]
+        lines += ["from morgan.files.reading import read_table", "", f"table = read_table({arguments})"]
     else:
         lines += ["", "# table is a DataFrame of X and y side by side."]
     lines += [f"inputs = {names!r}", f"rows = table[[*inputs, {output!r}]].dropna()"]

@@ -12,7 +12,7 @@ from morgan.analysis.outcomes import LEVEL, NumberOutcome
 from morgan.analysis.trial import OURS, Trial
 from morgan.analysis.usage import gpr_takes
 from morgan.analysis.wording import exact, listing, number
-from morgan.tables.columns import Name
+from morgan.schema.columns import Name
 
 _FEWEST_VALUES = 20  # With fewer, a 90% interval is expected to miss only once or twice.
 _FEWEST_GROUPS = 5

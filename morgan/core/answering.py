@@ -8,8 +8,8 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from morgan.core import conditioning, noise, summaries
-from morgan.tables.encoded import Encoded
-from morgan.tables.schema import Schema
+from morgan.schema.encoded import Encoded
+from morgan.schema.table import Schema
 
 # From a block of the query and its decoded draws (n_samples, rows) of each wanted column, to arrays with rows first.
 Reduce = Callable[[Encoded, list[np.ndarray]], list[np.ndarray]]

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
 from morgan.core.noise import Even, Noise, Stream, Unrolled
-from morgan.tables.encoded import Encoded
-from morgan.tables.matrix import by_pattern
-from morgan.tables.schema import Schema
+from morgan.schema.encoded import Encoded
+from morgan.schema.matrix import by_pattern
+from morgan.schema.table import Schema
 
 Draw = Callable[[np.ndarray, np.ndarray, int, Noise], np.ndarray]
 

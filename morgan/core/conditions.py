@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from morgan.tables import ranges
-from morgan.tables.cells import label
-from morgan.tables.columns import Category, Number
-from morgan.tables.schema import Schema
+from morgan.schema import ranges
+from morgan.schema.cells import label
+from morgan.schema.columns import Category, Number
+from morgan.schema.table import Schema
 
 Test = Callable[[np.ndarray], np.ndarray]
 

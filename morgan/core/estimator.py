@@ -18,14 +18,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
-from morgan.core import cautions, noise, storage, summaries
+from morgan.atomic import PathLike
+from morgan.core import noise, query_checks, storage, summaries
 from morgan.core.answering import Answerer
 from morgan.core.conditions import read_conditions
-from morgan.tables import frames, limits, ranges
-from morgan.tables.atomic import PathLike
-from morgan.tables.cells import label
-from morgan.tables.encoded import Encoded
-from morgan.tables.schema import Schema
+from morgan.schema import frames, limits, ranges
+from morgan.schema.cells import label
+from morgan.schema.encoded import Encoded
+from morgan.schema.table import Schema
 
 Seed = int | np.random.Generator | np.random.RandomState | None
 State = dict[str, dict[str, np.ndarray]]
@@ -217,7 +217,7 @@ class Model(RegressorMixin, BaseEstimator):
         return query
 
     def _check_query(self, query: Encoded) -> None:
-        cautions.check(self.schema_, query)
+        query_checks.check(self.schema_, query)
 
     def _refuse_blanks(self, schema: Schema, matrix: np.ndarray) -> None:
         blank = np.flatnonzero(np.isnan(matrix).any(0))

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from morgan.core import cautions, summaries
+from morgan.core import query_checks, summaries
 from morgan.core.estimator import Model, Seed
 from morgan.core.typicality import Typicality
-from morgan.tables import frames, limits
-from morgan.tables.encoded import Encoded
-from morgan.tables.replicates import Replicates
-from morgan.tables.schema import listed
+from morgan.schema import frames, limits
+from morgan.schema.encoded import Encoded
+from morgan.schema.replicates import Replicates
+from morgan.schema.table import listed
 
 
 class JointModel(Model):
@@ -117,7 +117,7 @@ class JointModel(Model):
         return self._confidence(self._read(table)[1])
 
     def _confidence(self, query: Encoded) -> np.ndarray:
-        matrix = cautions.nearest(self.schema_, query)
+        matrix = query_checks.nearest(self.schema_, query)
         with self._limited_threads():
             return Typicality(**self.state_["typical"]).confidence(self.schema_, matrix, self._replicates)
 

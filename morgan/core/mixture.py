@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from morgan.tables.matrix import one_hot
+from morgan.schema.matrix import one_hot
 
 FEWEST_ROWS = 3  # That a stored statistic may rest on. From fewer, a row could be read back.
 _BLUR = 0.004  # Variance added to every number: nothing is thinner than about 0.06 standard deviations.

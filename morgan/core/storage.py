@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from morgan.tables.atomic import PathLike, replacing
+from morgan.atomic import PathLike, replacing
 
 FORMAT_VERSION = 3
 

@@ -13,10 +13,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from morgan.core.mixture import FEWEST_ROWS, Mixture
-from morgan.tables.folds import distinct_rows
-from morgan.tables.matrix import by_pattern, one_hot, owners
-from morgan.tables.replicates import Replicates
-from morgan.tables.schema import Schema
+from morgan.schema.folds import distinct_rows
+from morgan.schema.matrix import by_pattern, one_hot, owners
+from morgan.schema.replicates import Replicates
+from morgan.schema.table import Schema
 
 _ENOUGH_HELD_OUT, _MOST_HELD_OUT, _MOST_FITTED = 400, 2000, 4000  # Rows.
 _N_STAND_INS = 200

@@ -4,8 +4,8 @@ import re
 
 import pandas as pd
 
+from morgan.atomic import PathLike
 from morgan.datasets.sources import fetch
-from morgan.tables.atomic import PathLike
 
 # Header prefix: (agent, Table 4's specific surface area in m²/g, low dose in µg/mL). The high dose is always 25.
 _AGENTS = {

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from morgan.experiments.campaign import as_labels, as_list
-from morgan.tables import censored, ranges
-from morgan.tables.cells import label
-from morgan.tables.columns import Name
+from morgan.schema import censored, ranges
+from morgan.schema.cells import label
+from morgan.schema.columns import Name
 
 _STEPS = 1000  # A suggested number has the fewest decimals that give its range at least this many steps.
 _DECADES_FOR_A_LOGARITHM, _MEDIAN_FOR_A_LOGARITHM = 2, 0.12  # The second is a share of the range.

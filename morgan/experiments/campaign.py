@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from morgan.tables import frames
-from morgan.tables.cells import kind_of, label
-from morgan.tables.columns import Name
-from morgan.tables.replicates import COUNTER
-from morgan.tables.schema import listed, suggest
+from morgan.schema import frames
+from morgan.schema.cells import kind_of, label
+from morgan.schema.columns import Name
+from morgan.schema.replicates import COUNTER
+from morgan.schema.table import listed, suggest
 
 FEWEST_RESULTS = 5
 

@@ -21,9 +21,9 @@ from morgan.experiments.space import Space
 from morgan.masked import fitting
 from morgan.masked.model import MaskedMORGAN
 from morgan.masked.recipe import Recipe
-from morgan.tables.columns import Name, Number
-from morgan.tables.encoded import Encoded
-from morgan.tables.schema import Schema
+from morgan.schema.columns import Name, Number
+from morgan.schema.encoded import Encoded
+from morgan.schema.table import Schema
 
 # The process makes half of the draws, and up to all as its errors on left-out rows fall from the first figure to the
 # second. Both are shares of the results' own spread.

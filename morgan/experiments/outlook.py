@@ -9,7 +9,7 @@ import numpy as np
 from morgan.experiments.campaign import Campaign
 from morgan.experiments.forecast import Forecast
 from morgan.experiments.front import Front
-from morgan.tables import ranges
+from morgan.schema import ranges
 
 _N_DRAWS = 128
 # Of the sorted draws, which for a Gaussian lie a standard deviation apart. A mean and a spread would follow a few wild

@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from morgan.experiments.suggestion import suggest
-from morgan.tables import files, units
-from morgan.tables.cells import kind_of, label
+from morgan.files import reading
+from morgan.schema import units
+from morgan.schema.cells import kind_of, label
 
 
 def suggest_from_file(
@@ -28,8 +29,8 @@ def suggest_from_file(
     """The table that the command writes. The keywords are its options."""
     for name in {*options["maximise"], *options["minimise"], *require, *allow}.intersection([*ignore, group]):
         raise ValueError(f"Column {name!r} cannot be ignored or a group, since another option names it.")
-    whole = files.read_table(path, **files.reading_options(sheet, targets, ignore, categorical, group))
-    inputs, outputs, groups = files.training_table(whole, targets, ignore, categorical, group)
+    whole = reading.read_table(path, **reading.reading_options(sheet, targets, ignore, categorical, group))
+    inputs, outputs, groups = reading.training_table(whole, targets, ignore, categorical, group)
     table = inputs if outputs is None else pd.concat([inputs, outputs], axis=1)
     return suggest(
         table,
@@ -61,7 +62,7 @@ def _with_lists(conditions: dict[str, Any], table: pd.DataFrame) -> dict[str, An
 
 def _read_candidates(path: Path, table: pd.DataFrame, table_units: dict[str, str]) -> pd.DataFrame:
     labels = [str(name) for name, cells in table.items() if kind_of(cells, wanted=True) == "category"]
-    candidates = files.read_table(path, labels=labels)
+    candidates = reading.read_table(path, labels=labels)
     for name, unit in units.of(candidates).items():
         if name in table_units and not units.same(unit, table_units[name]):
             raise ValueError(f"{path}: column {name!r} is in {unit}, but the table's is in {table_units[name]}.")

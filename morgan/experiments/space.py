@@ -10,10 +10,10 @@ import pandas as pd
 
 from morgan.experiments.axes import LabelAxis, NumberAxis
 from morgan.experiments.campaign import Campaign
-from morgan.tables import balancing, frames, ranges, relations
-from morgan.tables.columns import Number
-from morgan.tables.relations import Relation
-from morgan.tables.scales import Scale
+from morgan.schema import balancing, frames, ranges, relations
+from morgan.schema.columns import Number
+from morgan.schema.relations import Relation
+from morgan.schema.scales import Scale
 
 _MOVED_AT_ONCE = 4  # Inputs, on average. Moving every one of many seldom finds anything better.
 _FAR_FREER = 1e3  # An input that follows from the others, such as a cost, takes up nearly all of any imbalance.

@@ -15,7 +15,7 @@ from morgan.experiments.campaign import Campaign
 from morgan.experiments.forecast import Forecast
 from morgan.experiments.outlook import Judge, Outlook
 from morgan.experiments.space import Space
-from morgan.tables import folds, frames, limits
+from morgan.schema import folds, frames, limits
 
 _FIRST_ROWS = 1000  # Made up from all over the space, and as many again around the experiments so far.
 _FIRST_REACHES = (0.02, 0.4)

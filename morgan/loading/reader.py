@@ -1,13 +1,13 @@
 """Open a saved model as the class that saved it."""
 
+from morgan.atomic import PathLike
 from morgan.core import storage
 from morgan.core.estimator import Model, State
 from morgan.loading import migrations
 from morgan.masked.model import MaskedMORGAN
 from morgan.paper.gpr import GPR
 from morgan.paper.model import MORGAN
-from morgan.tables.atomic import PathLike
-from morgan.tables.schema import Schema
+from morgan.schema.table import Schema
 
 _CLASSES: dict[str, type[Model]] = {"GPR": GPR, "MORGAN": MORGAN, "MaskedMORGAN": MaskedMORGAN}
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from morgan.core.mixture import principal_axes, without_rarities
-from morgan.tables.matrix import one_hot, owners
-from morgan.tables.schema import Schema
+from morgan.schema.matrix import one_hot, owners
+from morgan.schema.table import Schema
 
 MOST_CODES = 96  # A table with more numeric columns than this is *wide*.
 _ROWS_FOR_A_CODE = 3

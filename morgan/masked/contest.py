@@ -10,8 +10,8 @@ from morgan.core.noise import Fresh
 from morgan.masked import calibration, codes
 from morgan.masked.patches import SMOOTHINGS, Patches, Smoothing
 from morgan.masked.patchwork import Patchwork
-from morgan.tables.matrix import one_hot, owners
-from morgan.tables.schema import Schema
+from morgan.schema.matrix import one_hot, owners
+from morgan.schema.table import Schema
 
 ENOUGH_ROWS = 160  # Folds are added until they hold this many.
 _MOST_ROWS = 300  # Of one fold.

@@ -14,8 +14,8 @@ from scipy.special import ndtr
 
 from morgan.core.mixture import FEWEST_ROWS, Mixture
 from morgan.core.noise import Noise, Stream
-from morgan.tables.matrix import one_hot, owners
-from morgan.tables.schema import Schema
+from morgan.schema.matrix import one_hot, owners
+from morgan.schema.table import Schema
 
 # Distances are in standard deviations of the columns that matter.
 _USUAL = 3.0  # Up to this many times the training rows' own distance from the anchors counts as none.

@@ -14,7 +14,7 @@ from morgan.masked.patches import PATCH_ROWS, Patches, Smoothing
 from morgan.masked.patchwork import Patchwork
 from morgan.masked.surface import Surface
 from morgan.masked.view import View
-from morgan.tables.schema import Schema
+from morgan.schema.table import Schema
 
 _LAYOUT_FIELDS = ("width", "heads", "bins")
 

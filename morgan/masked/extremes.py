@@ -17,10 +17,10 @@ from scipy.special import ndtr
 
 from morgan.core.mixture import FEWEST_ROWS
 from morgan.core.noise import Noise, Stream
-from morgan.tables import ranges
-from morgan.tables.encoded import Encoded
-from morgan.tables.replicates import fingerprints
-from morgan.tables.schema import Schema
+from morgan.schema import ranges
+from morgan.schema.encoded import Encoded
+from morgan.schema.replicates import fingerprints
+from morgan.schema.table import Schema
 
 _AGREEING = 2.0  # Values agree if each is at most this many times as far out as the one before.
 _SIGNIFICANT = 0.02  # The chance that random rows would look as alike in any column.

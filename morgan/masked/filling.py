@@ -12,9 +12,9 @@ from scipy.linalg import cho_factor, cho_solve
 from morgan.core.conditioning import truncated_normal
 from morgan.core.mixture import principal_axes
 from morgan.masked import codes
-from morgan.tables.encoded import Encoded
-from morgan.tables.matrix import one_hot
-from morgan.tables.schema import Schema
+from morgan.schema.encoded import Encoded
+from morgan.schema.matrix import one_hot
+from morgan.schema.table import Schema
 
 _ROUNDS = 30
 _STEPS_IN_A_ROUND = 4  # Rounds are dear and steps are cheap, and a column that is mostly ranges settles slowly.

@@ -18,8 +18,8 @@ from morgan.masked.patchwork import Patchwork
 from morgan.masked.questions import Questions
 from morgan.masked.recipe import N_GENERAL_MEMBERS, Recipe
 from morgan.masked.view import View
-from morgan.tables.encoded import Encoded
-from morgan.tables.schema import Schema
+from morgan.schema.encoded import Encoded
+from morgan.schema.table import Schema
 
 if TYPE_CHECKING:
     from morgan.masked.member import Member

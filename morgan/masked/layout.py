@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from morgan.tables.matrix import one_hot, owners
+from morgan.schema.matrix import one_hot, owners
 
 _OPEN_GATES = 8  # The gates are scaled as if this many were fully open, so that a wide table is no louder.
 

@@ -15,9 +15,9 @@ from morgan.masked.distance import Distance
 from morgan.masked.ensemble import Ensemble
 from morgan.masked.extremes import Extremes
 from morgan.masked.recipe import Recipe
-from morgan.tables import frames, ranges
-from morgan.tables.encoded import Encoded
-from morgan.tables.schema import Schema
+from morgan.schema import frames, ranges
+from morgan.schema.encoded import Encoded
+from morgan.schema.table import Schema
 
 
 @settings

@@ -11,7 +11,7 @@ from morgan.core.mixture import Mixture
 from morgan.core.noise import Noise
 from morgan.masked.codes import Basis
 from morgan.masked.patches import Patches, Smoothing
-from morgan.tables.matrix import by_pattern, owners
+from morgan.schema.matrix import by_pattern, owners
 
 _DRAWS_FOR_THE_CENTRE = 24
 _CELLS_AT_ONCE = 2**20

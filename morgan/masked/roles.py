@@ -15,9 +15,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from morgan.tables import folds
-from morgan.tables.replicates import Replicates, has_setting, setting_columns
-from morgan.tables.schema import Schema
+from morgan.schema import folds
+from morgan.schema.replicates import Replicates, has_setting, setting_columns
+from morgan.schema.table import Schema
 
 _CONTROL_SHARE = 0.1
 _FEWEST_SETTINGS = 8  # With fewer, holding some out leaves too little to learn from or to judge by.

@@ -11,8 +11,8 @@ from morgan.core.noise import Fresh
 from morgan.masked import codes, surface
 from morgan.masked.committee import Committee
 from morgan.masked.surface import NORMAL_KNOTS, Surface
-from morgan.tables.matrix import one_hot, owners
-from morgan.tables.schema import Schema
+from morgan.schema.matrix import one_hot, owners
+from morgan.schema.table import Schema
 
 _FEWEST_ROWS, _MOST_FEATURES = 30, 200
 # A kernel for a few rows must find less noise than this share of a generator's error, so a noisy table costs little.

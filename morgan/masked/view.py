@@ -12,7 +12,7 @@ from morgan.core.conditioning import Draw
 from morgan.core.noise import Noise, Stream
 from morgan.masked import codes
 from morgan.masked.codes import Basis
-from morgan.tables.schema import Schema
+from morgan.schema.table import Schema
 
 _MOST_CODES = 48  # The generators cannot learn finer ones, which are drawn as noise.
 _LEADING_SPREAD = 2.0  # Of the first code. All share one scale, so that the energy score weighs them as it would cells.

@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from morgan.core.estimator import Model, State, settings
 from morgan.core.noise import Noise
-from morgan.tables.encoded import Encoded
-from morgan.tables.matrix import one_hot
-from morgan.tables.schema import Schema
+from morgan.schema.encoded import Encoded
+from morgan.schema.matrix import one_hot
+from morgan.schema.table import Schema
 
 _EVALUATIONS_IN_A_RUN, _MOST_RUNS = 200, 10  # Most kernels converge in one run, and a few with many inputs in two.
 _NEGLIGIBLE_GAIN = 0.5  # In log likelihood. One setting that is a standard error from its best value costs this much.

@@ -13,9 +13,9 @@ from morgan.core.estimator import State, settings
 from morgan.core.joint import JointModel
 from morgan.core.noise import Fresh, Noise, Stream
 from morgan.paper import scatter
-from morgan.tables.encoded import Encoded
-from morgan.tables.folds import assign_folds
-from morgan.tables.schema import Schema
+from morgan.schema.encoded import Encoded
+from morgan.schema.folds import assign_folds
+from morgan.schema.table import Schema
 
 if TYPE_CHECKING:
     from morgan.paper.networks import Architecture

@@ -9,7 +9,7 @@ import numpy as np
 from morgan.paper import search
 from morgan.paper.bank import Bank
 from morgan.paper.networks import Architecture
-from morgan.tables.matrix import by_pattern
+from morgan.schema.matrix import by_pattern
 from morgan.training.backend import on_cpu, tf, using_keras
 
 ATTEMPTS = 4

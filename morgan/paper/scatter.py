@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from morgan import metrics
-from morgan.tables.schema import Schema
+from morgan.schema.table import Schema
 
 # From rows (rows, columns) with NaN for unknown, some positions and a count, to draws (positions, count, rows).
 Draw = Callable[[np.ndarray, np.ndarray, int], np.ndarray]

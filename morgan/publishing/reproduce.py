@@ -10,10 +10,10 @@ from typing import Any
 
 import nbformat
 
+from morgan import atomic
 from morgan.datasets import MissingDataError, fetch
 from morgan.publishing import claims, paths, runner, site
 from morgan.publishing.parameters import defaults, parse
-from morgan.tables import atomic
 
 # The figure of a cell with one of these tags is also a file in `book/`.
 _PICTURES = {"front-picture": "idea.png", "search-picture": "search.png"}

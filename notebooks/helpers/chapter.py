@@ -14,13 +14,12 @@ from threadpoolctl import threadpool_limits
 
 from helpers import checkpoints, plots
 from helpers.checkpoints import Job, Request
-from morgan import MORGAN, MaskedMORGAN, __version__
+from morgan import MORGAN, MaskedMORGAN, __version__, atomic
 from morgan.analysis.report import RESULT_COLUMNS
 from morgan.datasets import SYNTHETIC
+from morgan.files.writing import mark_as_utf_8
 from morgan.publishing import paths
 from morgan.publishing.parameters import check, defaults
-from morgan.tables import atomic
-from morgan.tables.writing import mark_as_utf_8
 
 _SOURCES = {"checkpoint": "loaded from checkpoints", "cache": "loaded from the cache", "trained": "trained here"}
 

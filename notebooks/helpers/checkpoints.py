@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from morgan import load, suggest
+from morgan import atomic, load, suggest
 from morgan.core.estimator import Model
 from morgan.datasets.sources import CACHE
 from morgan.publishing import paths
-from morgan.tables import atomic
 
 _COARSE_ENOUGH = ("loadings", "directions", "anchors", "stand_ins")  # Beside the networks' weights.
 _BITS = 8  # Significant ones, as in the bfloat16 that networks often run in.

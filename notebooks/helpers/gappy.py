@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
 from morgan import metrics
-from morgan.tables.matrix import by_pattern
+from morgan.schema.matrix import by_pattern
 
 # From rows (rows, columns) with NaN for each hidden cell, and a number of draws, to draws (rows, draws, columns).
 Filler = Callable[[np.ndarray, int], np.ndarray]

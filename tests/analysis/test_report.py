@@ -17,8 +17,8 @@ import morgan
 from morgan.analysis import report, usage
 from morgan.analysis.study import Study
 from morgan.cli import main
-from morgan.tables.files import read_table
-from morgan.tables.writing import write_table
+from morgan.files.reading import read_table
+from morgan.files.writing import write_table
 
 OUT = "it's a report"
 COMMAND = ["report", "t.xlsx", "--target", r"$\y$", "--ignore", "notes", "--group", "batch", "--quick", "--out", OUT]

@@ -7,10 +7,10 @@ from scipy import stats
 
 from morgan.core import conditioning, summaries
 from morgan.core.answering import Answerer
-from morgan.tables import ranges
-from morgan.tables.columns import Number
-from morgan.tables.scales import Scale
-from morgan.tables.schema import Schema
+from morgan.schema import ranges
+from morgan.schema.columns import Number
+from morgan.schema.scales import Scale
+from morgan.schema.table import Schema
 
 NAMES = ["x", "u", "v"]
 COVARIANCE = np.array([[1, 0.8, 0.6], [0.8, 1, 0.48], [0.6, 0.48, 1]])

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from morgan.core import typicality
 from morgan.core.mixture import Mixture
 from morgan.masked.roles import Plan
-from morgan.tables.schema import Schema
+from morgan.schema.table import Schema
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ from morgan import MORGAN, metrics
 from morgan.datasets import spirals
 from morgan.paper import scatter
 from morgan.paper.networks import Architecture
-from morgan.tables.schema import Schema
+from morgan.schema.table import Schema
 
 RHO = 0.8
 

@@ -1,0 +1,130 @@
+"""Read a user's CSV, TSV or xlsx file to train on, and give its columns their roles."""
+
+import warnings
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from morgan.atomic import PathLike
+from morgan.files import raw_table
+from morgan.files.parse_columns import Columns
+from morgan.schema import cells, limits, notation, units
+
+Roles = tuple[pd.DataFrame, pd.DataFrame | None, pd.Series | None]
+
+_ALSO_LABELS = {"NA", "null"}  # North America, and a genotype.
+_MOST_NOTES = 6
+
+
+def read_table(
+    path: PathLike, sheet: str | None = None, *, ignore: Collection[str] = (), labels: Collection[str] = ()
+) -> pd.DataFrame:
+    """A file's cells as text, NaN where blank, indexed by line number so that errors can point to a cell.
+
+    Numbers and ranges come in plain notation, and `units.of(table)` has the units that were taken off them.
+    A warning says what was skipped.
+
+    Args:
+        path: A file or a pipe. `-` is standard input.
+        sheet: The sheet of a workbook. By default, the one that holds a table.
+        ignore: Columns to leave as written, whatever they hold.
+        labels: Columns to read as labels, even if they look like numbers.
+    """
+    with raw_table.naming(path):
+        table = raw_table.read(path, sheet)
+        columns = Columns(table)
+        used = [i for i, name in enumerate(table.names) if name not in ignore]
+        columns.refuse_spreadsheet_faults(used)
+        plain, found, text_columns = table.cells.copy(), {}, {}
+        blanks_in_numbers: set[str] = set()
+        for i in used:
+            text, blanks = notation.without_blanks(columns.text(i))
+            if not notation.is_plain(text) and not cells.holds_numbers(_present(text), from_file=True):
+                text_columns[i] = text, blanks
+            elif table.names[i] in labels:
+                plain[:, i] = columns.labels(i, blanks)
+            else:
+                numbers = columns.numbers(i)
+                plain[:, i], found[table.names[i]] = numbers.cells, numbers.unit
+                blanks_in_numbers |= blanks
+        for i, (text, blanks) in text_columns.items():
+            kept = blanks & _ALSO_LABELS
+            if kept and table.names[i] not in labels:
+                kept = _labels_unasked(_present(text), kept, blanks_in_numbers)
+                table.grid.notes += [f"took {word} in {table.names[i]!r} for a label" for word in sorted(kept)]
+            plain[:, i] = columns.labels(i, blanks - kept)
+    say_notes(path, table.grid.notes)
+    frame = as_frame(plain, table.index, table.names)
+    return units.attach(frame, {name: unit for name, unit in found.items() if unit})
+
+
+def _present(text: str) -> list[str]:
+    return list(filter(None, text.split("\n")))
+
+
+def _labels_unasked(others: list[str], words: set[str], blanks_in_numbers: set[str]) -> set[str]:
+    """Which of `words`, such as NA, are labels like the `others` in their column, and do not stand for a blank.
+
+    A file that writes NA for a missing number means the same by it among labels, unless those are codes such as EU.
+    """
+    distinct = {other.lower() for other in others}
+    if distinct <= {"true", "false", "yes", "no"} or cells.kind_of(pd.Series(others)) != "category":
+        return set()
+    codes = all(len(other) == 2 and other.isupper() for other in others)
+    return words if codes else words - blanks_in_numbers
+
+
+def as_frame(text: np.ndarray, index: pd.Index, names: Sequence[object]) -> pd.DataFrame:
+    """Text (rows, columns) as a table with NaN for blank. The array is used up."""
+    text[~text.astype(bool)] = np.nan
+    return pd.DataFrame(text, index, names, dtype=object, copy=False)
+
+
+def say_notes(path: PathLike, notes: list[str]) -> None:
+    """Tell the user, in one warning, what was skipped or assumed."""
+    if notes:
+        more = f"; and {len(notes) - _MOST_NOTES} more like these" if len(notes) > _MOST_NOTES else ""
+        warnings.warn(f"{path}: {'; '.join(notes[:_MOST_NOTES])}{more}.", stacklevel=3)
+
+
+def training_table(
+    table: pd.DataFrame, targets: Sequence[str], ignore: Sequence[str], categorical: Sequence[str], group: str | None
+) -> Roles:
+    """The X, y and groups for `fit`, after the user's corrections. The group column is not modelled."""
+    dropped = [*ignore, *([group] if group else [])]
+    for name in [*targets, *dropped, *categorical]:
+        if name not in table:
+            from morgan.schema.table import suggest  # It brings scikit-learn, which a quick refusal cannot wait for.
+
+            raise ValueError(f"There is no column {name!r}. {suggest(name, table)}")
+        if name in targets and name in dropped:
+            raise ValueError(f"Column {name!r} cannot be a target and also be ignored or a group.")
+    limits.refuse_above(table.shape[1] - len(set(dropped)), limits.COLUMNS, "columns", "Leave some out.")
+    table = table.copy(deep=False)
+    for name in categorical:
+        table[name] = table[name].astype("category")
+    outputs = table[list(dict.fromkeys(targets))] if targets else None
+    return table.drop(columns=[*targets, *dropped]), outputs, table[group] if group else None
+
+
+def read_training_table(
+    path: PathLike,
+    sheet: str | None,
+    targets: Sequence[str],
+    ignore: Sequence[str],
+    categorical: Sequence[str],
+    group: str | None,
+) -> Roles:
+    """`training_table` of a file, which is read with the columns' roles in mind."""
+    table = read_table(path, **reading_options(sheet, targets, ignore, categorical, group))
+    return training_table(table, targets, ignore, categorical, group)
+
+
+def reading_options(
+    sheet: str | None, targets: Sequence[str], ignore: Sequence[str], categorical: Sequence[str], group: str | None
+) -> dict[str, Any]:
+    """The options of `read_table` that these roles call for, less those left at their defaults."""
+    options = {"sheet": sheet, "ignore": list(ignore), "labels": [*categorical, *([group] if group else [])]}
+    return {name: value for name, value in options.items() if value}

@@ -1,0 +1,1 @@
+"""From a frame to an encoded matrix, and back: column types, transforms, constraints and folds."""

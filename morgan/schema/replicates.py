@@ -1,0 +1,83 @@
+"""Find the rows that repeat one *setting* of the inputs, such as a specimen measured in triplicate."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from morgan.schema import folds
+from morgan.schema.table import Schema
+
+COUNTER = re.compile(
+    r"(?i)((bio|tech)\w*[\W_]*)?(rep|repl|replicate|replication|repeat|repetition)s?[\W_]*(no|number|id)?\W*"
+)
+_MANY = 0.15  # Replicates matter when this share of the rows repeat an earlier setting with another result.
+_SAME_PARTS = 1.25  # Columns identify the same specimens if together they make at most this many more groups.
+_FILLED_GRID = 0.2  # A design has tested at least this share of the combinations of its columns' values.
+_MULTIPLIER = 0x9E3779B97F4A7C15  # Odd, with well-mixed bits.
+
+
+@dataclass
+class Replicates:
+    """What a model remembers of a table with many replicates.
+
+    Attributes:
+        columns: Those that make a setting.
+        tested: A fingerprint of each setting that was repeated, from which its cells cannot be read.
+        designed: Whether the settings are a grid that somebody chose, so that new rows will mostly repeat them.
+            If not they are specimens, and new rows will mostly be new ones.
+    """
+
+    columns: np.ndarray
+    tested: np.ndarray
+    designed: np.ndarray
+
+    @classmethod
+    def find(cls, schema: Schema, matrix: np.ndarray) -> Replicates | None:
+        """The replicates in an encoded training table (rows, columns), if it has many."""
+        columns = setting_columns(schema, matrix)
+        matrix = matrix[has_setting(schema, matrix, columns)]
+        distinct, counts = np.unique(fingerprints(matrix[:, columns]), return_counts=True)
+        if not len(matrix):
+            return None
+        # Plain copies of rows are no replicates, but a design's results may well be equal.
+        n_results = len(matrix) if schema.is_discrete.all() else folds.distinct_rows(matrix).max() + 1
+        if n_results - len(distinct) < _MANY * n_results:
+            return None
+        by_chance = np.isin(fingerprints(folds.shuffled(matrix[:, columns]).to_numpy()), distinct).mean()
+        finest = max(len(np.unique(matrix[:, position])) for position in columns)
+        crossed = schema.is_discrete[columns].all() or len(distinct) > _SAME_PARTS * finest
+        return cls(columns, distinct[counts > 1], np.array(crossed and by_chance > _FILLED_GRID))
+
+    def is_tested(self, matrix: np.ndarray) -> np.ndarray:
+        """Which rows (rows,) repeat a tested setting. One with blanks is taken to, if the table was designed."""
+        cells = matrix[:, self.columns]
+        return np.where(np.isnan(cells).any(1), self.designed, np.isin(fingerprints(cells), self.tested))
+
+
+def setting_columns(schema: Schema, matrix: np.ndarray) -> np.ndarray:
+    """The columns that make a setting: those that identify specimens, or else all the inputs but a counter."""
+    inputs = np.array([i for i in schema.inputs if not COUNTER.fullmatch(str(schema.columns[i].name))], int)
+    counts = {i: len(np.unique(matrix[:, i])) for i in inputs[~schema.is_discrete[inputs]]}
+    repeating = np.array([i for i, count in counts.items() if count <= (1 - _MANY) * len(matrix)], int)
+    if len(repeating) > 1:
+        n_specimens = folds.distinct_rows(matrix[:, repeating]).max() + 1
+        by_chance = folds.distinct_rows(folds.shuffled(matrix[:, repeating])).max() + 1
+        if n_specimens <= min(_SAME_PARTS * max(counts[i] for i in repeating), (1 - _MANY) * by_chance):
+            return repeating
+    return inputs if schema.n_outputs else inputs[:0]
+
+
+def has_setting(schema: Schema, matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Which rows (rows,) show enough of their setting to be told apart. Blanks and ranges agree only by chance."""
+    fine = columns[~schema.is_discrete[columns]]
+    return np.sum(~np.isnan(matrix[:, fine if len(fine) else columns]), axis=1) > 0
+
+
+def fingerprints(cells: np.ndarray) -> np.ndarray:
+    """A 32-bit hash (rows,) of encoded `cells` (rows, columns). Model files hold these, so it must never change."""
+    bits = (np.nan_to_num(cells, nan=np.inf).astype(np.float32) + 0).view(np.uint32)
+    mixed = np.zeros(len(cells), np.uint64)
+    for column in bits.T:
+        mixed = (mixed ^ (mixed >> 29) ^ column) * np.uint64(_MULTIPLIER)
+    return (mixed >> 32).astype(np.uint32)

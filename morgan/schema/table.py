@@ -1,0 +1,310 @@
+"""A table's columns and their roles: turns what users pass into an encoded table, and draws back into cells."""
+
+import difflib
+import warnings
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from morgan.schema import balancing, frames, limits, ranges, relations, units
+from morgan.schema.cells import kind_of
+from morgan.schema.columns import UNTRIED, Category, Name, Number
+from morgan.schema.encoded import Encoded
+from morgan.schema.frames import as_frame
+from morgan.schema.relations import Relation
+from morgan.schema.scales import Scale
+
+_COLUMNS_IN_A_PEAK = 3
+_MOST_LISTED = 24
+
+
+def _near(name: Name, names: Iterable[Name], cutoff: float) -> str:
+    known = {str(other).lower(): other for other in names}
+    return " or ".join(repr(known[key]) for key in difflib.get_close_matches(str(name).lower(), known, cutoff=cutoff))
+
+
+def listed(names: Iterable[Name]) -> str:
+    """Names for a message. Of a long list, only the first few."""
+    names, shown = list(names), _MOST_LISTED // 2
+    return f"{names[:shown]} and {len(names) - shown:,} more" if len(names) > _MOST_LISTED else str(names)
+
+
+def suggest(name: Name, names: Iterable[Name]) -> str:
+    """A sentence that offers the names nearest to a misspelt one."""
+    return f"Did you mean {near}?" if (near := _near(name, names, 0.6)) else f"The columns are {listed(names)}."
+
+
+def _join(X: Any, y: Any) -> tuple[pd.DataFrame, list[Hashable]]:
+    """Inputs and outputs side by side, and the names that they were given."""
+    inputs, outputs = as_frame(X), frames.outputs_frame(y)
+    if len(inputs) != len(outputs):
+        raise ValueError(f"X and y have different lengths: {len(inputs)} and {len(outputs)} rows.")
+    frames.check_pairing(X, y, "y")
+    outputs = outputs.rename(columns=lambda name: f"y{name}" if isinstance(name, int) and name in inputs else name)
+    table = as_frame(pd.concat([inputs, as_frame(outputs).set_axis(inputs.index)], axis=1))
+    return table, [*frames.given_names(X), *frames.given_names(outputs)]
+
+
+def _with_shared_extremes(columns: list[Number | Category], table: pd.DataFrame) -> list[Number | Category]:
+    """The columns, with extremes taken as ordinary values where several rows have them in several columns at once.
+
+    Those are a rare peak in a spectrum. A spike has only one column, and a failed scan only one row.
+    """
+    beyond = {
+        position: np.abs(column.values(table[column.name]) - np.mean(column.bulk)) > np.ptp(column.bulk) / 2 + 1e-12
+        for position, column in enumerate(columns)
+        if isinstance(column, Number) and column.bulk
+    }
+    is_shared = sum(beyond.values(), np.zeros(len(table))) >= _COLUMNS_IN_A_PEAK
+    peaks = {position for position, rows in beyond.items() if np.sum(rows & is_shared) > 1}
+    return [
+        Number.fit(table[column.name], column.name, linear=False, fenced=False) if position in peaks else column
+        for position, column in enumerate(columns)
+    ]
+
+
+@dataclass
+class Schema:
+    """What was understood of a training table.
+
+    Attributes:
+        names: Every column given to `fit`, outputs last, by its plain name.
+        given_names: The same columns' names as they were written, which may be tuples or fractions.
+        columns: Those that are modelled.
+        left_out: The others, each with the reason.
+        flat_output: Whether `y` was a single column and not a table.
+        named: Whether `X` had column names.
+        relations: The exact relations that draws must keep.
+        units: The units that the training file stated, by name.
+    """
+
+    names: list[Name]
+    given_names: list[Hashable]
+    columns: list[Number | Category]
+    left_out: list[tuple[Name, str]]
+    n_outputs: int
+    flat_output: bool
+    named: bool
+    relations: list[Relation] = field(default_factory=list)
+    units: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def fit(
+        cls,
+        X: Any,
+        y: Any = None,
+        *,
+        linear: bool = False,
+        bounds: Mapping[Any, Any] | None = None,
+        find_relations: bool = False,
+        may_be_wide: bool = False,
+    ) -> tuple[Schema, Encoded]:
+        """Understand a training table, and encode it. `linear` columns are standardised and nothing more."""
+        inputs = as_frame(X)
+        table, given_names = (inputs, frames.given_names(X)) if y is None else _join(X, y)
+        if len(table) < 2:
+            raise ValueError(f"Training needs at least 2 rows, but the table has {len(table)} sample(s).")
+        limits.refuse_above(table.shape[1], limits.COLUMNS, "columns", "Leave some out.")
+        if not may_be_wide:
+            advice = f"Only MaskedMORGAN itself, and morgan fit, take up to {limits.COLUMNS:,}."
+            limits.refuse_above(table.shape[1], limits.NARROW_COLUMNS, "columns", advice)
+        flat, n_outputs = y is not None and frames.is_flat(y), table.shape[1] - inputs.shape[1]
+        schema = cls(list(table), given_names, [], [], n_outputs, flat, frames.has_names(X))
+        schema.units = {name: unit for name, unit in (units.of(X) | units.of(y)).items() if name in table}
+        for name, cells in table.items():
+            kind = kind_of(cells, wanted=name not in inputs)
+            if kind == "number":
+                schema.columns.append(Number.fit(cells, name, linear=linear))
+            elif kind == "category":
+                schema.columns.append(Category.fit(cells, name))
+            elif name not in inputs:
+                raise ValueError(f"The output {name!r} cannot be predicted: its cells are {kind}.")
+            else:
+                schema.left_out.append((name, kind))
+                warnings.warn(f"Column {name!r} was left out: its cells are {kind}.", stacklevel=3)
+        if len(schema.columns) == schema.n_outputs:
+            raise ValueError(f"There is no input to learn from: {listed(table)} are all outputs or left out.")
+        if len(schema.columns) > limits.NARROW_COLUMNS:
+            schema.columns = _with_shared_extremes(schema.columns, table)
+        for name, bound in (bounds or {}).items():
+            column = schema.columns[schema.position(name, "bounds")]
+            if not isinstance(column, Number):
+                raise ValueError(f"Column {name!r} holds labels, so it cannot have bounds.")
+            column.bound(*ranges.bounds(bound, name), table[column.name])
+        if find_relations:
+            exact = {i: number.values(table[number.name]) for i, number in schema.numbers.items()}
+            schema.relations = relations.find({i: cells for i, cells in exact.items() if np.isfinite(cells).any()})
+        return schema, schema.encode(table, training=True)
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Schema:
+        """The inverse of `dataclasses.asdict`, after a passage through JSON."""
+        columns = [
+            Category(**column) if "labels" in column else Number(**column | {"scale": Scale(**column["scale"])})
+            for column in saved["columns"]
+        ]
+        return replace(
+            cls(**saved),
+            columns=columns,
+            given_names=[tuple(name) if isinstance(name, list) else name for name in saved["given_names"]],
+            relations=[Relation(**relation) for relation in saved["relations"]],
+        )
+
+    @property
+    def input_names(self) -> list[Name]:
+        return self.names[: len(self.names) - self.n_outputs]
+
+    @property
+    def inputs(self) -> np.ndarray:
+        return np.arange(len(self.columns) - self.n_outputs)
+
+    @property
+    def is_input(self) -> np.ndarray:
+        return np.arange(len(self.columns)) < len(self.columns) - self.n_outputs
+
+    @property
+    def outputs(self) -> np.ndarray:
+        return np.arange(len(self.columns) - self.n_outputs, len(self.columns))
+
+    @cached_property
+    def sizes(self) -> tuple[int, ...]:
+        """The number of labels in each column; 0 for a numeric one."""
+        return tuple(len(column.labels) if isinstance(column, Category) else 0 for column in self.columns)
+
+    @cached_property
+    def numbers(self) -> dict[int, Number]:
+        """The numeric columns, by position."""
+        return {position: column for position, column in enumerate(self.columns) if isinstance(column, Number)}
+
+    @cached_property
+    def encoded_ranges(self) -> np.ndarray:
+        """The lowest and highest encoded training cell (2, numbers) of each numeric column."""
+        ends = [column.encode(np.array([column.low, column.high])) for column in self.numbers.values()]
+        return np.reshape(ends, (-1, 2)).T
+
+    @cached_property
+    def is_discrete(self) -> np.ndarray:
+        """Which columns (columns,) have only a few values: labels, levels or a constant."""
+        return np.array(
+            [isinstance(each, Category) or bool(each.levels) or each.low == each.high for each in self.columns]
+        )
+
+    @property
+    def equations(self) -> list[str]:
+        """The relations, in words."""
+        return [relation.describe([str(column.name) for column in self.columns]) for relation in self.relations]
+
+    def is_untried(self, matrix: np.ndarray) -> np.ndarray:
+        """Which cells of an encoded `matrix` (rows, columns) are labels that no training row has."""
+        return (matrix == UNTRIED) & np.not_equal(self.sizes, 0)
+
+    def position(self, name: Hashable, what: str) -> int:
+        """Where a modelled column lies. `what` is the option that named it."""
+        modelled, name = [column.name for column in self.columns], frames.plain_name(name)
+        if name not in modelled:
+            raise ValueError(f"There is no modelled column {name!r}, which is in {what}. {suggest(name, modelled)}")
+        return modelled.index(name)
+
+    def query(self, data: Any, *, inputs_only: bool = False) -> pd.DataFrame:
+        """A query under the training table's names: matched by name if both have names, else by position."""
+        table, inputs, names = as_frame(data), self.input_names, set(self.names)
+        if not (frames.has_names(data) and (self.named or set(table) <= names)):
+            expected = inputs if inputs_only or table.shape[1] == len(inputs) else self.names
+            if table.shape[1] != len(expected):
+                raise ValueError(
+                    f"X has {table.shape[1]} features, but morgan is expecting {len(expected)} features as input."
+                )
+            table = table.set_axis(expected, axis=1)
+        extra = [name for name in table if name not in names]
+        for name in [column.name for column in self.columns if column.name not in table]:
+            if inputs_only and name in inputs:
+                raise ValueError(
+                    f"The input column {name!r} is missing. {suggest(name, table)} If it is unknown, fill it with NaN."
+                )
+            if not inputs_only and (near := _near(name, extra, 0.85)):
+                warnings.warn(f"Column {name!r} is absent, so it is unknown. Is {near} misspelt?", stacklevel=3)
+        return table.drop(columns=self.names[len(inputs) :], errors="ignore") if inputs_only else table
+
+    def encode(self, table: pd.DataFrame, *, training: bool = False) -> Encoded:
+        """Encode a table whose columns have plain names. For `training`, extreme values are pulled in."""
+        encoded = Encoded(np.full((len(table), len(self.columns)), np.nan, np.float32))
+        related = {position for relation in self.relations for position in relation.columns}
+        for position, column in enumerate(self.columns):
+            if column.name not in table:
+                continue
+            if isinstance(column, Category):
+                encoded.matrix[:, position] = column.encode(table[column.name])
+                continue
+            ends = ranges.limits(table[column.name])
+            values = ranges.exact(ends)
+            encoded.matrix[:, position] = column.encode(
+                np.clip(values, column.low, column.high) if training else values
+            )
+            if column.n_extreme or position in related or ranges.is_range(ends).any():
+                encoded.limits[position] = ends
+        return encoded
+
+    def with_related(self, wanted: np.ndarray, query: Encoded) -> np.ndarray:
+        """The `wanted` columns, and every column with a blank that relations tie to them."""
+        tied = [position for relation in self._relations_of(wanted) for position in relation.columns]
+        return np.union1d(wanted, [position for position in tied if np.isnan(query.matrix[:, position]).any()]).astype(
+            int
+        )
+
+    def decode(self, draws: np.ndarray, wanted: np.ndarray, query: Encoded) -> dict[int, np.ndarray]:
+        """Encoded `draws` (wanted, draws, rows) in the columns' own units, within the query's ranges and relations."""
+        numbers, decoded = self.numbers, {}
+        for position, own in zip(wanted, draws, strict=True):
+            if position in query.limits and ranges.is_range(query.limits[position]).any():
+                decoded[position] = numbers[position].decode_within(own, query.limits[position])
+            else:
+                decoded[position] = self.columns[position].decode(own)
+        if draws.size and (kept := self._relations_of(wanted)):
+            columns = {position: numbers[position] for relation in kept for position in relation.columns}
+            shape = (len(columns), *draws.shape[1:])
+            ends = np.stack([self.allowed(position, query) for position in columns], axis=1)
+            values = np.stack([decoded.get(position, np.zeros(shape[1:])) for position in columns])
+            ends = np.broadcast_to(ends[:, :, None], (2, *shape)).reshape(2, len(columns), -1)
+            balanced = balancing.balance(kept, columns, values.reshape(len(columns), -1), ends).reshape(shape)
+            decoded |= {position: own for position, own in zip(columns, balanced, strict=True) if position in decoded}
+        return decoded
+
+    def allowed(self, position: int, query: Encoded) -> np.ndarray:
+        """The lowest and highest value (2, rows) of a numeric column, by the query's cells and its own hard limits."""
+        ends, column = query.limits_of(position), self.columns[position]
+        assert isinstance(column, Number)
+        return np.clip(column.hard_limits[:, None], *ends)
+
+    def _relations_of(self, wanted: np.ndarray) -> list[Relation]:
+        """The relations that involve a wanted column, or a column of another such relation."""
+        reached, found = set(wanted.tolist()), []
+        for _ in self.relations:
+            found = [relation for relation in self.relations if reached.intersection(relation.columns)]
+            reached.update(*(relation.columns for relation in found))
+        return found
+
+    def with_given_names(self, table: pd.DataFrame, query: Any = None) -> pd.DataFrame:
+        """`table` with its plain column names replaced by those of the `query`, or else of the training table."""
+        given = dict(zip(self.names, self.given_names, strict=True))
+        flat = isinstance(query, pd.DataFrame) and not isinstance(query.columns, pd.MultiIndex)
+        if isinstance(query, pd.DataFrame):
+            given |= {frames.plain_name(name): name for name in query.columns.tolist()}
+        return table.set_axis(pd.Index([given.get(name, name) for name in table], tupleize_cols=not flat), axis=1)
+
+    def describe(self) -> pd.DataFrame:
+        """How each column was understood. A relation is shown beside the last of its columns."""
+        roles = np.where(self.is_input, "input" if self.n_outputs else "any", "output").tolist()
+        meanings = [column.describe() for column in self.columns]
+        for position, column in self.numbers.items():
+            if column.name in self.units:
+                meanings[position] += f", in {self.units[column.name]}"
+        for relation, equation in zip(self.relations, self.equations, strict=True):
+            meanings[relation.columns[-1]] += f"; always {equation}"
+        rows = {column.name: row for column, *row in zip(self.columns, roles, meanings, strict=True)}
+        rows |= {name: ["left out", reason] for name, reason in self.left_out}
+        index = pd.Index(self.given_names, name="column", tupleize_cols=False)
+        return pd.DataFrame([rows[name] for name in self.names], index, ["role", "understood as"])
