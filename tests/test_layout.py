@@ -44,9 +44,7 @@ def test_every_way_to_import_is_seen():
 @pytest.mark.parametrize("folder", MAY_IMPORT)
 def test_imports_run_one_way(folder):
     for path in (PACKAGE / folder).rglob("*.py"):
-        assert parts_imported(path.read_bytes()) <= {folder, *SHARED, *MAY_IMPORT[folder]}, (
-            path
-        )
+        assert parts_imported(path.read_bytes()) <= {folder, *SHARED, *MAY_IMPORT[folder]}, path
 
 
 def test_every_module_has_a_folder():

@@ -102,7 +102,7 @@ def _with_values(schema: Schema, query: Encoded, columns: np.ndarray, values: np
     """A copy (draws × rows, all columns) of each row for each draw in `values` (columns, draws, rows)."""
     copies = np.tile(query.matrix, (values.shape[1], 1))
     for position, own in zip(columns, values, strict=True):
-        column = schema.numbers[position]  # Through its own units, so that levels and piles look as in training.
+        column = schema.numbers[position]  # Through its own units, so that levels and point masses look as in training.
         copies[:, position] = column.encode(column.decode_within(own, query.limits[position])).ravel()
     return copies
 

@@ -31,7 +31,7 @@ class Mixture(NamedTuple):
         return Mixture(*(part[components] for part in self))
 
     def given(self, known: np.ndarray | slice = slice(None)) -> Given:
-        """Prepare to judge rows on their `known` features, by Woodbury's identity."""
+        """Prepare to evaluate rows on their `known` features, by Woodbury's identity."""
         precisions, means = 1 / self.noise[:, known].astype(float), self.means[:, known].astype(float)
         weighted = self.loadings[:, known] * precisions[:, :, None]
         root = np.linalg.cholesky(np.eye(weighted.shape[2]) + self.loadings[:, known].mT @ weighted)
@@ -45,12 +45,12 @@ class Mixture(NamedTuple):
 
         They are of the `known` (features,) cells of `rows` (rows, features), and ignore the weights.
         """
-        return self.given(known).judge(rows[:, known])[:2]
+        return self.given(known).evaluate(rows[:, known])[:2]
 
     def conditional_means(self, rows: np.ndarray, known: np.ndarray) -> np.ndarray:
         """Each component's completions (components, rows, features) of `rows`, given their `known` features."""
         given = self.given(known)
-        factors = given.spreads @ given.judge(rows[:, known])[2]
+        factors = given.spreads @ given.evaluate(rows[:, known])[2]
         return np.where(known, rows, self.means[:, None] + (self.loadings @ factors).mT)
 
     def deviations(self, component: int, normals: np.ndarray) -> np.ndarray:
@@ -69,7 +69,7 @@ class Given(NamedTuple):
     spreads: np.ndarray  # (components, rank, rank). A row's factors are this times (its projection + normal noise).
     volumes: np.ndarray  # (components,), half the log determinant of each covariance.
 
-    def judge(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def evaluate(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Of the known `cells` (rows, known): log densities and squared distances, both (components, rows), and
         projections (components, rank, rows)."""
         cells, (n_components, rank, n_known) = cells.T.astype(float), self.projectors.shape
@@ -116,6 +116,6 @@ def _gaussian(features: np.ndarray, n_numbers: int, rank: int) -> tuple[np.ndarr
     loadings[:, : len(strengths)] = directions * strengths
     variances = features.var(0)
     # Few rows make some directions look far thinner than they are.
-    doubt = _BLUR + variances * min(min(n_numbers, rank) / n_rows, 1) ** 2 / 2
-    doubt[n_numbers:] = _LABEL_RIDGE / n_rows
-    return mean, loadings, np.maximum(variances - np.square(loadings).sum(1), 0) + doubt
+    floor = _BLUR + variances * min(min(n_numbers, rank) / n_rows, 1) ** 2 / 2
+    floor[n_numbers:] = _LABEL_RIDGE / n_rows
+    return mean, loadings, np.maximum(variances - np.square(loadings).sum(1), 0) + floor

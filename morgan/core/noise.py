@@ -17,7 +17,7 @@ class Stream(IntEnum):
     RANGES = 3
     SHARING = 4
     DETAIL = 5
-    SURFACE = 6
+    PROCESS = 6
 
 
 class Noise:
@@ -28,7 +28,7 @@ class Noise:
         raise NotImplementedError
 
     def of_rows(self, rows: np.ndarray) -> Noise:
-        """The source for some of the rows, given as a mask."""
+        """The source for some of the rows, given as a mask or by their numbers."""
         return self
 
     def share(self, part: int, n_parts: int, n_samples: int) -> slice:

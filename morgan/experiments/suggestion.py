@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_limits
 from morgan.core.estimator import Seed
 from morgan.experiments import batch
 from morgan.experiments.campaign import Campaign
-from morgan.experiments.forecast import Forecast
-from morgan.experiments.outlook import Judge, Outlook
+from morgan.experiments.predictions import Predictions, Predictor
 from morgan.experiments.space import Space
+from morgan.experiments.surrogate import Surrogate
 from morgan.schema import folds, frames, limits
 
 _FIRST_ROWS = 1000  # Made up from all over the space, and as many again around the experiments so far.
@@ -81,9 +81,9 @@ def suggest(
     rng, space = np.random.default_rng(random_state), Space.of(campaign, bounds)
     offered, rows = _offered(campaign, space, rng)
     with threadpool_limits(1):
-        forecast = Forecast.fit(campaign, space, bounds, groups, rng)
-        codes = _search(Judge(campaign, forecast), offered, n, rng)
-        summary = forecast.summary(codes)
+        surrogate = Surrogate.fit(campaign, space, bounds, groups, rng)
+        codes = _search(Predictor(campaign, surrogate), offered, n, rng)
+        summary = surrogate.summary(codes)
     if campaign.candidates is None:
         chosen = space.table(codes)
     else:
@@ -110,19 +110,19 @@ def _offered(campaign: Campaign, space: Space, rng: np.random.Generator) -> tupl
     return codes[rows], rows
 
 
-def _search(judge: Judge, offered: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
+def _search(predictor: Predictor, offered: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
     """The best batch (n, inputs): among those `offered` and, without candidates, ever closer variations on them."""
-    campaign, space = judge.campaign, judge.forecast.space
+    campaign, space = predictor.campaign, predictor.surrogate.space
     waiting = space.tried[~campaign.is_finished]
     waiting = waiting[~np.isnan(waiting).any(1)]
-    outlook = judge.outlook(np.vstack([waiting, offered if campaign.has_aims else offered[:_SHORTLIST]]))
+    predicted = predictor.predict(np.vstack([waiting, offered if campaign.has_aims else offered[:_SHORTLIST]]))
     for reaches in [*(_REACHES if campaign.has_aims and campaign.candidates is None else []), None]:
-        outlook = batch.shortlist(judge, outlook, len(waiting), _SHORTLIST)
-        chosen = outlook.codes.T[batch.pick(judge, outlook, len(waiting), n)]
+        predicted = batch.shortlist(predictor, predicted, len(waiting), _SHORTLIST)
+        chosen = predicted.codes.T[batch.pick(predictor, predicted, len(waiting), n)]
         if reaches:
-            rows = np.vstack([outlook.codes.T, space.near(chosen, _ROWS_IN_A_ROUND, reaches, rng)])
-            fresh = space.is_new(rows) & (np.arange(len(rows)) >= len(outlook.chance))
-            outlook = Outlook.joined([outlook, judge.outlook(rows[fresh])]) if fresh.any() else outlook
+            rows = np.vstack([predicted.codes.T, space.near(chosen, _ROWS_IN_A_ROUND, reaches, rng)])
+            fresh = space.is_new(rows) & (np.arange(len(rows)) >= len(predicted.chance))
+            predicted = Predictions.joined([predicted, predictor.predict(rows[fresh])]) if fresh.any() else predicted
     return chosen
 
 

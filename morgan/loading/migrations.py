@@ -1,4 +1,4 @@
-"""Bring the contents of an older model file up to the present format, with its answers unchanged."""
+"""Bring the contents of an older model file up to the present format, with its distributions unchanged."""
 
 from typing import Any
 
@@ -6,6 +6,9 @@ import numpy as np
 
 Header = dict[str, Any]
 State = dict[str, dict[str, np.ndarray]]
+
+_KNOTS_FOR_A_LOGARITHM = 48  # Straight lines between so many are within a thousandth of it.
+_NORMAL_KNOTS = np.array([0, 0.32, 0.67, 1.15, 1.645, 2.2, 3.1, 8])  # Those of format 4. Format 3 lacked 3.1.
 
 
 def upgrade(header: Header, state: State) -> None:
@@ -79,4 +82,73 @@ def _from_2(header: Header, state: State) -> None:
     """Format 3 only adds the surface, which a reader of format 2 would pass over in silence."""
 
 
-_MIGRATIONS = [_from_1, _from_2]
+def _from_3(header: Header, state: State) -> None:
+    """Format 4 describes every role as a pool of weighted samplers, each with its own scale factors."""
+    columns = header["schema"]["columns"]
+    for column in (column for column in columns if "piles" in column):
+        column["point_masses"] = column.pop("piles")
+    if header["class"] != "MaskedMORGAN":
+        return
+    stretch, narrowing, smoothing, local_stretch = map(
+        state.pop, ("calibration", "narrowing", "smoothing", "patch_stretch")
+    )
+    for name in [name for name in state if name.startswith("patches_")]:
+        components = state[name.replace("patches", "components")] = state.pop(name)
+        components["partition"] = components.pop("tiling")
+    n_inputs = len(columns) - (n_outputs := header["schema"]["n_outputs"])
+    for role in stretch | smoothing:
+        names = [name for name, own in (("generators", stretch), ("local Gaussians", smoothing)) if role in own]
+        weights = dict.fromkeys(names, 1 / len(names))
+        if role in stretch:  # Its factors were for rows that know none, half or all of the cells that they could.
+            n_known = np.array([0, 0.5, 1]) * (
+                n_inputs if n_outputs and role != "general" else max(len(columns) - 1, 1)
+            )
+            state[f"{role}_generators"] = state.pop(role)
+            state[f"{role}_widening"] = {"n_known": n_known, "factors": stretch[role]}
+            state[f"{role}_narrowing"] = {"n_known": n_known, "factors": narrowing[role]}
+        if role in smoothing:
+            state[f"{role}_local"] = {"smoothing": smoothing[role], "shifts": np.zeros((2, len(columns)))}
+            state[f"{role}_local_scale"] = _local_scale_from_3(columns, *local_stretch[role])
+        if f"{role}_surface" in state:  # It answered whatever it could, and the generators the rest.
+            state |= _process_from_3(columns, n_inputs, role, state.pop(f"{role}_surface"))
+            weights = {"generators": 0.0, "Gaussian process": 1.0}
+        state[f"{role}_weights"] = {name: np.array(weight) for name, weight in weights.items()}
+        state[f"{role}_widened"] = dict.fromkeys(weights, np.array(True))
+
+
+def _local_scale_from_3(columns: list[dict[str, Any]], knots: np.ndarray, factors: np.ndarray) -> dict[str, np.ndarray]:
+    """Format 3 had one factor for all continuous columns, and interpolated it on the logarithm of the cells known."""
+    n_known = np.union1d(knots, np.geomspace(1, len(columns), _KNOTS_FOR_A_LOGARITHM).round())
+    is_continuous = [not ("labels" in own or own["levels"] or own["low"] == own["high"]) for own in columns]
+    factors = np.interp(np.log1p(n_known), np.log1p(knots), factors)
+    return {"n_known": n_known, "factors": np.where(is_continuous, factors[:, None], 1)}
+
+
+def _process_from_3(columns: list[dict[str, Any]], n_inputs: int, role: str, old: dict[str, np.ndarray]) -> State:
+    """Format 3's "surface" was a Gaussian process with one squared exponential kernel, measured at every centre."""
+    sizes, (signal, noise) = [len(column.get("labels", ())) for column in columns[:n_inputs]], old["variances"]
+    spare = sizes.count(0) + np.cumsum([size for size in sizes if size], dtype=int)  # The indicators of untried labels.
+    old_knots = np.delete(_NORMAL_KNOTS, -2)
+    return {
+        f"{role}_process": {
+            "error_sizes": np.array([np.interp(_NORMAL_KNOTS, old_knots, own) for own in old["sizes"]]),
+            "loadings": old["mixing"],
+            "independent": np.zeros(len(old["mixing"])),
+            "largest_spread": old["widest"],
+        },
+        f"{role}_process_features": {"centre": np.empty(0), "projection": np.empty((0, 0))},
+        f"{role}_process_scale": {"n_known": np.zeros(1), "factors": np.ones((1, len(columns)))},
+        f"{role}_process_0": {
+            "variances": np.array([[0, 0, 0, signal, 0]]),
+            "relevance": np.insert(1 / old["lengths"], spare, 0)[None],
+            "n_curved": np.array(0),
+            "noise": np.array([[noise, 0, 0]]),
+            "points": np.insert(old["centres"], spare, 0, axis=1),
+            "weights": old["weights"][None],
+            "level": old["level"],
+            "point_noise": np.full((1, len(old["centres"])), noise),
+        },
+    }
+
+
+_MIGRATIONS = [_from_1, _from_2, _from_3]

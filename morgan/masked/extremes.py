@@ -33,7 +33,7 @@ _N_QUANTILES = 16
 _N_GRIDS = 8
 
 
-class Rule(NamedTuple):
+class ExtremeRule(NamedTuple):
     """One set of extreme values. All values are encoded."""
 
     column: int
@@ -48,7 +48,7 @@ class Rule(NamedTuple):
 
 @dataclass
 class Extremes:
-    """The fields of `Rule`, each stacked over the rules."""
+    """The fields of `ExtremeRule`, each stacked over the rules."""
 
     column: np.ndarray
     values: np.ndarray
@@ -62,7 +62,9 @@ class Extremes:
     def apply(self, draws: np.ndarray, matrix: np.ndarray, wanted: np.ndarray, source: Noise) -> None:
         """Put extreme values into `draws` (wanted, draws, rows), given `matrix` (rows, columns), in place."""
         place = {position: index for index, position in enumerate(wanted)}
-        rules = [rule for rule in map(Rule._make, zip(*vars(self).values(), strict=True)) if rule.column in place]
+        rules = [
+            rule for rule in map(ExtremeRule._make, zip(*vars(self).values(), strict=True)) if rule.column in place
+        ]
         if not rules:
             return
         # One draw decides all the rules, so that columns which are extreme together are drawn so together.
@@ -144,15 +146,17 @@ class _Finder:
     others: np.ndarray
     is_text: np.ndarray
 
-    def anywhere(self, rows: np.ndarray, beyond: np.ndarray) -> Rule:
+    def anywhere(self, rows: np.ndarray, beyond: np.ndarray) -> ExtremeRule:
         """A rule with no box."""
         n_columns = self.matrix.shape[1]
         quantiles = np.quantile(self.values[rows], np.linspace(0, 1, _N_QUANTILES), method="inverted_cdf")
         box, chance = np.full((2, n_columns), [[-np.inf], [np.inf]]), len(rows) / np.sum(~np.isnan(self.values))
         no_grid = np.zeros(n_columns), np.zeros(_N_GRIDS, np.uint32)
-        return Rule(self.column, quantiles, _SCATTER * beyond[rows].min(), chance, box, np.ones(n_columns), *no_grid)
+        return ExtremeRule(
+            self.column, quantiles, _SCATTER * beyond[rows].min(), chance, box, np.ones(n_columns), *no_grid
+        )
 
-    def explained(self, rows: np.ndarray, beyond: np.ndarray) -> Rule | None:
+    def explained(self, rows: np.ndarray, beyond: np.ndarray) -> ExtremeRule | None:
         """A rule whose box is narrowed a column at a time, while the rows are too alike for chance; or None."""
         rule, inside = self.anywhere(rows, beyond), ~np.isnan(self.values)
         while len(rows) > 1 and len(self.others):
@@ -175,7 +179,7 @@ class _Finder:
             inside = within[:, best]
         return rule._replace(chance=len(rows) / inside.sum()) if np.isfinite(rule.box).any() else None
 
-    def near(self, row: int, beyond: np.ndarray) -> Rule:
+    def near(self, row: int, beyond: np.ndarray) -> ExtremeRule:
         """A rule for the surroundings of one row, which fades out before it reaches any other setting."""
         rule = self.anywhere(np.array([row]), beyond)
         known = self.others[~np.isnan(self.matrix[row, self.others])]

@@ -1,172 +1,127 @@
-"""Fit a `MaskedMORGAN`, in order: train the generators, tile the table, hold the contests, and summarise the data."""
-
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+"""Fit a `MaskedMORGAN`: assign the folds, fit the samplers, pool them for each role, and summarise the data."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from morgan.core import noise, typicality
 from morgan.core.estimator import State
-from morgan.masked import calibration, codes, contest, distance, ensemble, extremes, filling, patches, roles, smoothness
-from morgan.masked.codes import Basis
-from morgan.masked.committee import Committee
-from morgan.masked.distance import Distance
-from morgan.masked.ensemble import Ensemble
-from morgan.masked.patches import Patches
-from morgan.masked.patchwork import Patchwork
-from morgan.masked.questions import Questions
-from morgan.masked.recipe import N_GENERAL_MEMBERS, Recipe
-from morgan.masked.view import View
+from morgan.masked import censoring, extrapolation, extremes, principal_components, roles
+from morgan.masked.cross_validation import CrossValidation
+from morgan.masked.extrapolation import Extrapolation
+from morgan.masked.gaussian_process import sampler as gaussian_process
+from morgan.masked.generators import sampler as generators
+from morgan.masked.generators.sampler import Generators
+from morgan.masked.generators.settings import TrainingSettings
+from morgan.masked.generators.view import View
+from morgan.masked.local_gaussians import sampler as local_gaussians
+from morgan.masked.pooling import Pool
+from morgan.masked.sampler import GAUSSIAN_PROCESS, GENERATORS, LOCAL_GAUSSIANS, TrainingRows
 from morgan.schema.encoded import Encoded
 from morgan.schema.table import Schema
 
-if TYPE_CHECKING:
-    from morgan.masked.member import Member
-
-_SUMMARISED_ROWS = 5000  # From which the patches, confidence and distance are learnt.
-_MOST_SHOWN = 0.85  # Of the cells, when general members are calibrated. They must have something left to draw.
-_TILINGS, _TILINGS_IN_A_CONTEST = 3, 2  # For each size of patch.
-_MOST_COLUMNS_FOR_PILES = 32  # With more, as in an image, generators lose too much accuracy to be kept for them.
-_HISTORY = ("member", "step", "score", "wasserstein", "held_out")
+# With fewer rows than these, generators took most of a fit's time and gained about 1%: the first is for the targets,
+# and the second for the other questions of a table that has targets.
+FEWEST_ROWS_FOR_GENERATORS, _FEWEST_ROWS_FOR_GENERAL_GENERATORS = 200, 600
+_SAMPLED_ROWS = 5000  # From which everything but the generators is learnt.
+_DRAWS_FOR_IMPORTANCE = 10
 
 
 def fit(
-    schema: Schema, table: Encoded, groups: ArrayLike | None, recipe: Recipe, verbose: bool, rng: np.random.Generator
+    schema: Schema,
+    table: Encoded,
+    groups: ArrayLike | None,
+    training: TrainingSettings,
+    rng: np.random.Generator,
+    *,
+    only_main: bool,
+    verbose: bool,
 ) -> State:
     """Everything that drawing needs, as named arrays."""
-    plan = roles.Plan.make(schema, table.matrix, groups, recipe.n_folds, int(rng.integers(2**31)))
-    if recipe.only_main:
-        plan.folds.pop("repeat", None)
-    matrix = filling.fill_ranges(schema, table, rng)
+    plan = roles.FoldPlan.make(schema, table.matrix, groups, training.n_folds, int(rng.integers(2**31)))
+    folds = {role: own for role, own in plan.folds.items() if role == "main" or not only_main}
+    matrix = censoring.fill_ranges(schema, table, rng)
     rules = extremes.fit(schema, table, matrix)
-    # If there are general generators, they fill the blanks later.
-    filled = None if _trains_general(schema, recipe) else codes.fill_blanks(schema.sizes, matrix, rng)
-    sample = rng.permutation(len(matrix))[:_SUMMARISED_ROWS]
-    view = View(schema) if filled is None else View.fit(schema, filled[sample])
-    seen = matrix if filled is None else view.rows(matrix, filled)
-    members = _train_members(view, seen, plan, recipe, verbose, rng)
-    committees = {role: _calibrated(view, seen, role, own, recipe, rng) for role, own in members.items()}
+    sample = rng.permutation(len(matrix))[:_SAMPLED_ROWS]
+    ensembles, history, filled = _generators(schema, matrix, sample, folds, training, verbose, rng)
 
-    rows = _Rows(schema, matrix[sample], _filled(matrix[sample], committees, rng) if filled is None else filled[sample])
-    ensembles = {}
-    for role, folds in plan.folds.items():
-        ensembles[role] = rows.ensemble(role, folds[sample], committees.get(role), rng)
-    state = {"history": _history(members)}
+    pools, local_candidates = {}, local_gaussians.candidates_for(rng)
+    for role, own in folds.items():
+        rows = TrainingRows(schema, matrix[sample], filled, own[sample], plan.units[role][sample])
+        candidates = {GENERATORS: [ensembles[role].without]} if role in ensembles else {}
+        candidates[LOCAL_GAUSSIANS] = local_candidates(rows)
+        if (is_main := roles.answers_main_question(schema, role)) and gaussian_process.suits(schema):
+            columns = plan.replicates.columns if plan.replicates and role == "repeat" else None
+            candidates[GAUSSIAN_PROCESS] = [gaussian_process.candidate(rows, columns, rng)]
+        n_folds = len(ensembles[role].members) if role in ensembles else None
+        pools[role] = Pool.fit(schema, CrossValidation.of(rows, n_folds, is_main, rng), candidates)
+
+    state = {
+        "history": dict(zip(generators.HISTORY, np.reshape(history, (-1, len(generators.HISTORY))).T, strict=True))
+    }
     state |= {"extremes": vars(rules)} if rules else {}
     state |= {"replicates": vars(plan.replicates)} if plan.replicates else {}
-    typical = typicality.fit(schema, rows.measured, rows.filled, plan.folds["general"][sample], plan.replicates, rng)
-    state |= {"typical": vars(typical)} | _distances(schema, rows.filled, plan, ensembles, rng)
-    if "main" in committees and not recipe.only_main:
-        main = ensembles["main"]
-        main.surface = smoothness.choose(schema, rows.measured, plan.folds["main"][sample], committees["main"], rng)
-    return state | ensemble.to_state(ensembles)
-
-
-def _trains_general(schema: Schema, recipe: Recipe) -> bool:
-    return not (recipe.only_main or codes.is_wide(schema.sizes))
-
-
-def _train_members(
-    view: View, seen: np.ndarray, plan: roles.Plan, recipe: Recipe, verbose: bool, rng: np.random.Generator
-) -> dict[str, list[Member]]:
-    """A main question can be learnt, and then overfitted, long before the other questions are.
-
-    So if there is one, it has the raced members to itself, and a few more are trained for the rest.
-    """
-    schema, training, first = view.schema, {}, 0
-    trained = [r for r in plan.folds if roles.answers_main_question(schema, r) or _trains_general(schema, recipe)]
-    if not trained:
-        return {}
-    from morgan.masked.workshop import workshop
-
-    general = Questions(recipe.layout(view.sizes, view.n_undrawn), seen, None)
-    with workshop(recipe, verbose) as shop:
-        for role in trained:
-            is_aside = role == "general" and schema.n_outputs
-            count = min(recipe.n_members, N_GENERAL_MEMBERS) if is_aside else recipe.n_members
-            questions = replace(general, inputs=view.is_input) if roles.answers_main_question(schema, role) else general
-            train = shop.unraced if is_aside else shop.raced
-            training[role] = train(questions, plan.folds[role], rng.integers(2**63, size=count).tolist(), first)
-            first += count
-        return {role: list(members) for role, members in training.items()}
-
-
-def _calibrated(
-    view: View, seen: np.ndarray, role: str, members: list[Member], recipe: Recipe, rng: np.random.Generator
-) -> Committee:
-    layout, is_main = recipe.layout(view.sizes, view.n_undrawn), roles.answers_main_question(view.schema, role)
-    shown = view.is_input if is_main else np.array(_MOST_SHOWN)
-    asked = np.flatnonzero(~view.is_discrete & ~(view.is_input & is_main))  # Stretching would spoil a level.
-    factors = calibration.fit(
-        layout, [(member.weights, seen[member.held_out]) for member in members], shown, asked, rng
+    state["typical"] = vars(
+        typicality.fit(schema, matrix[sample], filled, plan.folds["general"][sample], plan.replicates, rng)
     )
-    folds = [member.fold for member in members]
-    return Committee(view, layout, [member.weights for member in members], is_main, *factors, folds)
+    for role, pool in pools.items():
+        state |= pool.state(role)
+        if role != "repeat":
+            weights = _importance(schema, pools.get("repeat", pool) if role == "main" else None, filled, rng)
+            state[f"{role}_distance"] = Extrapolation.fit(
+                schema, filled, weights, plan.holds_out_settings, rng
+            ).arrays()
+    return state
 
 
-def _filled(rows: np.ndarray, committees: dict[str, Committee], rng: np.random.Generator) -> np.ndarray:
-    guesses = committees["general"].draw(rows, np.arange(rows.shape[1]), 1, noise.Fresh(rng))[:, 0].T
-    return np.where(np.isnan(rows), guesses, rows)
+def restore(schema: Schema, state: State) -> dict[str, Pool]:
+    """The pool of each role that `state` has."""
+    pools = {}
+    for role in (role for role in ("main", "general", "repeat") if f"{role}_weights" in state):
+        distance = state["main_distance" if roles.answers_main_question(schema, role) else "general_distance"]
+        pools[role] = Pool.restore(schema, state, role, Extrapolation(schema, role == "repeat", **distance))
+    return pools
 
 
-@dataclass
-class _Rows:
-    """The rows (rows, columns) that patches are fitted to, as `measured` and with their blanks `filled`."""
+def _generators(
+    schema: Schema,
+    matrix: np.ndarray,
+    sample: np.ndarray,
+    folds: dict[str, np.ndarray],
+    training: TrainingSettings,
+    verbose: bool,
+    rng: np.random.Generator,
+) -> tuple[dict[str, Generators], list[tuple[float, ...]], np.ndarray]:
+    """The generators of the roles that get any, their history, and the `sample` of rows with its blanks imputed.
 
-    schema: Schema
-    measured: np.ndarray
-    filled: np.ndarray
-    _tiled: dict[bytes, tuple[Basis, list[Patches]]] = field(default_factory=dict)
-
-    def ensemble(self, role: str, folds: np.ndarray, committee: Committee | None, rng: np.random.Generator) -> Ensemble:
-        """The winners of a contest between a role's generators and the patches, on its `folds` (rows,)."""
-        is_main = roles.answers_main_question(self.schema, role)
-        if is_main and not codes.is_wide(self.schema.sizes):
-            return Ensemble(committee, None)  # Generators that train on one narrow question are not beaten on it.
-        rivals = {fold: committee.only(number).draw for number, fold in enumerate(committee.folds)} if committee else {}
-        entries: list[contest.Fold] = []
-        for fold in rivals or np.unique(folds[folds >= 0]):
-            if sum(len(entry.measured) for entry in entries) < contest.ENOUGH_ROWS and (held := folds == fold).any():
-                tiled = self._tile(~held, _TILINGS_IN_A_CONTEST, rng)
-                entries.append(contest.Fold(self.measured[held], self.filled[held], *tiled, rivals.get(fold)))
-        verdict = contest.hold(self.schema, entries, is_main, rng)
-        if not verdict.share:
-            return Ensemble(committee, None)
-        tiled = self._tile(np.ones(len(folds), bool), _TILINGS, rng)
-        patchwork = Patchwork(*tiled, verdict.smoothing, ~self.schema.is_discrete, verdict.stretch)
-        # A Gaussian blurs a pile, such as exact zeros, and the contest's score hardly sees that. Generators keep it.
-        has_piles = any(any(column.piles) for column in self.schema.numbers.values())
-        keeps_generators = verdict.share < 1 or (has_piles and len(self.schema.columns) <= _MOST_COLUMNS_FOR_PILES)
-        return Ensemble(committee if keeps_generators else None, patchwork)
-
-    def _tile(self, kept: np.ndarray, n_tilings: int, rng: np.random.Generator) -> tuple[Basis, list[Patches]]:
-        """Patches for the `kept` (rows,) rows. Roles that keep the same rows share them."""
-        if (key := kept.tobytes()) not in self._tiled:
-            basis = Basis.fit(self.schema, self.filled[kept], np.arange(len(self.schema.columns)))
-            self._tiled[key] = basis, patches.fit(basis, self.filled[kept], n_tilings, rng)
-        return self._tiled[key]
+    A small table gets none if the Gaussian process can draw its targets. A wide or a middling one gets them only for
+    its targets, since local Gaussians did as well on its other questions.
+    """
+    if len(matrix) < FEWEST_ROWS_FOR_GENERATORS and gaussian_process.suits(schema):
+        folds = {}
+    if principal_components.is_wide(schema.sizes) or (
+        schema.n_outputs and len(matrix) < _FEWEST_ROWS_FOR_GENERAL_GENERATORS
+    ):
+        folds = {role: own for role, own in folds.items() if roles.answers_main_question(schema, role)}
+    seed = int(rng.integers(2**63))
+    if "general" in folds:  # These generators then impute the blanks.
+        ensembles, history = generators.train(View(schema), matrix, folds, training, verbose, seed)
+        rows = matrix[sample]
+        guesses = ensembles["general"].draw(rows, np.arange(rows.shape[1]), 1, noise.Fresh(rng))[:, 0].T
+        return ensembles, history, np.where(np.isnan(rows), guesses, rows)
+    filled = principal_components.fill_blanks(schema.sizes, matrix, rng)
+    if not folds:
+        return {}, [], filled[sample]
+    view = View.fit(schema, filled[sample])
+    return *generators.train(view, view.rows(matrix, filled), folds, training, verbose, seed), filled[sample]
 
 
-def _history(ensembles: dict[str, list[Member]]) -> dict[str, np.ndarray]:
-    checks = [check for members in ensembles.values() for member in members for check in member.history]
-    return dict(zip(_HISTORY, np.reshape(checks, (-1, len(_HISTORY))).T, strict=True))
+def _importance(schema: Schema, main: Pool | None, filled: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each column's weight (columns,) in the distance from the data: its effect on the `main` pool, or all alike."""
+    if main is None:
+        return np.full(len(schema.columns), 1 / len(schema.columns))
+    outputs = schema.outputs[:: 1 + schema.n_outputs // principal_components.MOST_COMPONENTS]
 
+    def answer(inputs: np.ndarray) -> np.ndarray:
+        return main.draw(inputs, outputs, _DRAWS_FOR_IMPORTANCE, noise.Even())
 
-def _distances(
-    schema: Schema, filled: np.ndarray, plan: roles.Plan, ensembles: dict[str, Ensemble], rng: np.random.Generator
-) -> State:
-    """What stands in for the training rows when a query's distance from them is measured."""
-    importance = {"general": np.full(len(schema.columns), 1 / len(schema.columns))}
-    if schema.n_outputs:
-        answering, outputs = ensembles.get("repeat", ensembles["main"]), schema.outputs
-        outputs = outputs[:: 1 + len(outputs) // codes.MOST_CODES]
-
-        def answer(inputs: np.ndarray) -> np.ndarray:
-            return answering.draw(inputs, outputs, 10, noise.Even())
-
-        importance["main"] = distance.importance(answer, np.where(schema.is_input, filled, np.nan), schema.inputs, rng)
-    return {
-        f"{role}_distance": vars(Distance.fit(schema.sizes, filled, own, plan.holds_out_settings, rng))
-        for role, own in importance.items()
-    }
+    return extrapolation.importance(answer, np.where(schema.is_input, filled, np.nan), schema.inputs, rng)

@@ -1,7 +1,7 @@
 """The `MaskedMORGAN` estimator."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 from morgan.core import noise
 from morgan.core.estimator import State, settings
 from morgan.core.joint import JointModel
-from morgan.masked import ensemble, fitting, roles
-from morgan.masked.distance import Distance
-from morgan.masked.ensemble import Ensemble
+from morgan.masked import fitting, roles
 from morgan.masked.extremes import Extremes
-from morgan.masked.recipe import Recipe
+from morgan.masked.generators.settings import TrainingSettings
+from morgan.masked.pooling import Pool
 from morgan.schema import frames, ranges
 from morgan.schema.encoded import Encoded
 from morgan.schema.table import Schema
@@ -22,19 +21,22 @@ from morgan.schema.table import Schema
 
 @settings
 class MaskedMORGAN(JointModel):
-    """Draws any unknown columns from any known ones, in one pass of a generator that is told which are known.
+    """Draws any unknown columns from any known ones, by a pool of three samplers whose weights it learns.
 
-    It takes missing cells, text, ranges such as ``<0.02``, from 20 to 1,000,000 rows, and up to 4,096 columns.
-    Its draws keep any exact linear relation among the columns, and its intervals widen away from the data. Where
-    local Gaussians do better, as on spectra and fields, they draw instead, and so does a smooth surface on a table
-    with almost no noise. The defaults need no tuning.
+    The samplers are generators that are told which columns are known, local Gaussians, and a Gaussian process.
+    It takes missing cells, text, ranges such as ``<0.02``, from about 10 to 1,000,000 rows, and up to 4,096 columns.
+    Its draws keep any exact linear relation among the columns, and its intervals widen away from the data.
+    The defaults need no tuning.
+
+    The four settings of the generators do nothing for a table of under 200 rows whose targets are all numbers.
+    The Gaussian process predicts such a table as well as they do, so they are not trained.
 
     Args:
         bounds: Limits on the draws of numeric columns, such as ``{"yield": (0, 100)}``. None is no limit.
-        n_members: Generators to train, each with its own held-out rows. Their draws are pooled.
+        n_members: Generators to train, each with its own held-out rows.
             With `y`, these answer the main question, and two more answer the others.
             A table with many replicates gets as many again, for the settings that it tested.
-        n_steps: The most training steps for each member. By default the table and the held-out rows decide.
+        n_steps: The most training steps for each generator. By default the table and the held-out rows decide.
         score_weight: Weight of the scoring rule in the generator's loss.
         critic_weight: Weight of the WGAN-GP critic in the generator's loss.
         random_state: Seeds training.
@@ -55,6 +57,7 @@ class MaskedMORGAN(JointModel):
     critic_weight: float = 0.1
     _counts = ("n_members", "n_steps")
     _takes_blanks = True
+    _only_main: ClassVar[bool] = False  # Whether to fit for no question but the outputs given new inputs.
 
     @property
     def relations_(self) -> list[str]:
@@ -63,13 +66,14 @@ class MaskedMORGAN(JointModel):
         return self.schema_.equations
 
     @property
-    def drawn_by_(self) -> dict[str, str]:
-        """Whether held-out rows chose the generators to make the draws, or the patches, a surface or two of these.
+    def drawn_by_(self) -> dict[str, dict[str, float]]:
+        """For each kind of question, the share of the draws that each sampler makes, as held-out rows chose it.
 
-        The keys are ``main`` for `y` given `X`, ``general`` for any other question, and ``repeat`` for tested settings.
+        The kinds are ``main`` for `y` given `X`, ``repeat`` for tested settings, and ``general`` for the rest.
+        The samplers are ``generators``, ``local Gaussians`` and ``Gaussian process``. One with no share is left out.
         """
         check_is_fitted(self)
-        return {role: own.name for role, own in self._ensembles.items()}
+        return {role: {name: own for name, own in pool.weights.items() if own} for role, pool in self._pools.items()}
 
     def _understand(self, X: Any, y: Any) -> tuple[Schema, Encoded]:
         if not isinstance(self.bounds, Mapping | None):
@@ -77,40 +81,26 @@ class MaskedMORGAN(JointModel):
         return Schema.fit(X, y, bounds=self.bounds, find_relations=True, may_be_wide=True)
 
     def _train(self, schema: Schema, table: Encoded, groups: ArrayLike | None, rng: np.random.Generator) -> State:
-        recipe = Recipe(len(table), self.n_members, self.n_steps, self.score_weight, self.critic_weight)
-        return fitting.fit(schema, table, groups, recipe, self.verbose, rng)
+        training = TrainingSettings(len(table), self.n_members, self.n_steps, self.score_weight, self.critic_weight)
+        return fitting.fit(schema, table, groups, training, rng, only_main=self._only_main, verbose=self.verbose)
 
     def _draw(self, matrix: np.ndarray, wanted: np.ndarray, n_samples: int, source: noise.Noise) -> np.ndarray:
         draws = np.zeros((len(wanted), n_samples, len(matrix)), np.float32)
-        replicates = self._replicates if "repeat" in self._ensembles else None
+        replicates = self._replicates if "repeat" in self._pools else None
         for role, rows in roles.assign(self.schema_, matrix, wanted, replicates).items():
             if rows.all():
-                draws = self._draw_as(role, matrix, wanted, n_samples, source)
+                draws = self._pools[role].draw(matrix, wanted, n_samples, source)
             elif rows.any():
-                draws[:, :, rows] = self._draw_as(role, matrix[rows], wanted, n_samples, source.of_rows(rows))
+                draws[:, :, rows] = self._pools[role].draw(matrix[rows], wanted, n_samples, source.of_rows(rows))
         if "extremes" in self.state_:
             Extremes(**self.state_["extremes"]).apply(draws, matrix, wanted, source)
         return draws
 
-    def _draw_as(
-        self, role: str, matrix: np.ndarray, wanted: np.ndarray, n_samples: int, source: noise.Noise
-    ) -> np.ndarray:
-        """One ensemble's draws, widened by each row's distance."""
-        schema = self.schema_
-        # To an ensemble, a label that was never tried may be any of the others.
-        shown = np.where(schema.is_untried(matrix), np.nan, matrix)
-        draws = self._ensembles[role].draw(shown, wanted, n_samples, source)
-        data = Distance(
-            **self.state_["main_distance" if roles.answers_main_question(schema, role) else "general_distance"]
-        )
-        data.widen(schema, draws, wanted, data.measure(schema, matrix, tested=role == "repeat"), source)
-        return draws
-
     @property
-    def _ensembles(self) -> dict[str, Ensemble]:
-        if "ensembles" not in self._cache:
-            self._cache["ensembles"] = ensemble.from_state(self.schema_, self.state_)
-        return self._cache["ensembles"]
+    def _pools(self) -> dict[str, Pool]:
+        if "pools" not in self._cache:
+            self._cache["pools"] = fitting.restore(self.schema_, self.state_)
+        return self._cache["pools"]
 
     def _saved_parameters(self) -> dict[str, Any]:
         # As pairs, because JSON would turn a column named 3 into one named "3".

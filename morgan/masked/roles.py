@@ -1,4 +1,4 @@
-"""The ensembles that a model has: which rows each holds out in training, and which rows each answers.
+"""The kinds of question, or *roles*, that each get a pool of samplers: which rows each holds out, and which it answers.
 
 | Role | Answers | Exists |
 |---|---|---|
@@ -24,15 +24,20 @@ _FEWEST_SETTINGS = 8  # With fewer, holding some out leaves too little to learn 
 
 
 @dataclass
-class Plan:
-    """The `folds` (rows,) of each role, the first role being the one that matters most. Fold -1 is never held out."""
+class FoldPlan:
+    """The `folds` (rows,) of each role, the first role being the one that matters most. Fold -1 is never held out.
+
+    Attributes:
+        units: For each role, a number (rows,) shared by rows that may have an effect in common: a setting or a group.
+    """
 
     folds: dict[str, np.ndarray]
+    units: dict[str, np.ndarray]
     replicates: Replicates | None
     holds_out_settings: bool
 
     @classmethod
-    def make(cls, schema: Schema, matrix: np.ndarray, groups: ArrayLike | None, n_folds: int, seed: int) -> Plan:
+    def make(cls, schema: Schema, matrix: np.ndarray, groups: ArrayLike | None, n_folds: int, seed: int) -> FoldPlan:
         replicates, columns = Replicates.find(schema, matrix), setting_columns(schema, matrix)
         by_row = folds.assign_folds(matrix, groups, seed, n_folds)
         settings = _settings(schema, matrix, columns)
@@ -51,7 +56,8 @@ class Plan:
         plan["general"] = by_row if replicates and replicates.designed else by_setting
         if replicates and enough:
             plan["repeat"] = by_row if groups is not None else _within(settings, n_folds, seed)
-        return cls(plan, replicates, enough)
+        shared = {role: settings if role == "repeat" else units for role in plan}
+        return cls(plan, shared, replicates, enough)
 
 
 def _settings(schema: Schema, matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from morgan.schema.scales import Scale
 Name = str | int
 
 UNTRIED = -1  # The code of a label that is declared, but that no training row has.
-_PILE_GAP = 1.5  # A pile of rows at a bound is moved this far out, so that blurred draws still land on the bound.
+_POINT_MASS_GAP = 1.5  # A point mass at a bound is moved this far out, so that blurred draws still land on it.
 _MOST_LEVELS, _ROWS_FOR_A_LEVEL = 12, 5
 _REACH = 0.5  # Near the data, no draw passes the training range by more than this share of it.
 _OUTSIDE = 0.2  # A query that passes it by this share is warned about.
@@ -27,8 +27,8 @@ class Number:
 
     Attributes:
         low, high: The range that networks train on. Values far beyond the rest are pulled in to it.
-        floor, ceiling: Hard limits on draws: zero, a pile, or the user's bounds.
-        piles: Whether many rows sit exactly on `low`, and on `high`.
+        floor, ceiling: Hard limits on draws: zero, a point mass, or the user's bounds.
+        point_masses: Whether many rows sit exactly on `low`, and on `high`.
         levels: Its only values, if they are few and repeated.
         bulk: The range of all but the extreme values, if there are any; `n_extreme` counts those.
         n_ranges: How many training cells were ranges.
@@ -41,7 +41,7 @@ class Number:
     high: float
     floor: float | None = None
     ceiling: float | None = None
-    piles: list[bool] = field(default_factory=lambda: [False, False])
+    point_masses: list[bool] = field(default_factory=lambda: [False, False])
     whole: bool = False
     levels: list[float] = field(default_factory=list)
     bulk: list[float] = field(default_factory=list)
@@ -97,17 +97,17 @@ class Number:
             self.low, self.high = float(max(self.low, fence[0])), float(min(self.high, fence[1]))
 
     def _learn_support(self, values: np.ndarray) -> None:
-        """Note the steps, piles and hard limits of the sorted `values`."""
+        """Note the steps, point masses and hard limits of the sorted `values`."""
         distinct, counts = np.unique(values, return_counts=True)
         self.whole = bool((distinct % 1 == 0).all())
         if len(distinct) <= min(_MOST_LEVELS, len(values) / _ROWS_FOR_A_LEVEL):
             self.levels = distinct.tolist()
         else:
-            # Zero is so often a real bound that fewer rows are enough to show a pile there.
+            # Zero is so often a real bound that fewer rows are enough to show a point mass there.
             needed = np.maximum(3 * np.median(counts), np.where(distinct[[0, -1]], 0.05, 0.01) * len(values))
-            self.piles = (counts[[0, -1]] >= needed).tolist()
-        self.floor = self.low if self.piles[0] else 0.0 if values[0] >= 0 else None
-        self.ceiling = self.high if self.piles[1] else None
+            self.point_masses = (counts[[0, -1]] >= needed).tolist()
+        self.floor = self.low if self.point_masses[0] else 0.0 if values[0] >= 0 else None
+        self.ceiling = self.high if self.point_masses[1] else None
 
     def bound(self, low: float, high: float, cells: pd.Series) -> None:
         """Keep draws from `low` to `high`. `cells` are the training cells, which should agree."""
@@ -122,9 +122,9 @@ class Number:
         self.levels = [level for level in self.levels if low <= level <= high]
         constant = self.low == self.high
         if np.isfinite(low) and not constant:
-            self.floor = float(max(low, self.low) if self.piles[0] else low)
+            self.floor = float(max(low, self.low) if self.point_masses[0] else low)
         if np.isfinite(high) and not constant:
-            self.ceiling = float(min(high, self.high) if self.piles[1] else high)
+            self.ceiling = float(min(high, self.high) if self.point_masses[1] else high)
 
     @property
     def hard_limits(self) -> np.ndarray:
@@ -145,9 +145,16 @@ class Number:
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         encoded = self.scale.encode(values)
-        if any(self.piles):
-            encoded += _PILE_GAP * (self.piles[1] * (values >= self.high) * 1.0 - self.piles[0] * (values <= self.low))
+        if any(self.point_masses):
+            encoded += _POINT_MASS_GAP * (
+                self.point_masses[1] * (values >= self.high) * 1.0 - self.point_masses[0] * (values <= self.low)
+            )
         return np.clip(encoded, -_FARTHEST, _FARTHEST)
+
+    def without_gaps(self, encoded: np.ndarray) -> np.ndarray:
+        """Encoded values, with each point mass put back where it lies."""
+        ends = self.scale.encode(np.array([self.low, self.high]))
+        return np.clip(encoded, *np.where(self.point_masses, ends, [-np.inf, np.inf]))
 
     def decode(self, encoded: np.ndarray) -> np.ndarray:
         values = self.scale.decode(encoded)
@@ -206,7 +213,9 @@ class Number:
         if self.n_ranges:
             notes = [f"{notes[0].replace('from', 'from about')}, with {self.n_ranges:,} cells given as ranges"]
         notes += [f"{len(self.levels)} levels"] * bool(self.levels)
-        notes += [f"often exactly {end:g}" for end, pile in zip((self.low, self.high), self.piles, strict=True) if pile]
+        notes += [
+            f"often exactly {end:g}" for end, mass in zip((self.low, self.high), self.point_masses, strict=True) if mass
+        ]
         notes += [f"and {self.n_extreme} far beyond that"] * bool(self.n_extreme and spread_out)
         return ", ".join(notes)
 

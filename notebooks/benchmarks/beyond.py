@@ -1,22 +1,14 @@
-"""Beyond the data: hold out the top fifth of each table's most important input.
-
-`MaskedMORGAN` is scored twice, with and without the noise that it adds for distance.
-"""
+"""Beyond the data: hold out the top fifth of each table's most important input."""
 
 import warnings
 from itertools import product
-from unittest import mock
 
 import click
 import methods
-import numpy as np
 import pandas as pd
 import store
 from sklearn.ensemble import ExtraTreesRegressor
 from tasks import FROM_R, REAL, TEST_ROWS, UNTOUCHED, Task, load, n_outputs
-
-import morgan
-from morgan.masked.distance import Distance
 
 MOST_ROWS = 2000
 FEWEST_VALUES = 4  # An input with fewer has no top fifth to speak of.
@@ -39,14 +31,6 @@ def top_fifth(name: str) -> tuple[Task, str] | None:
     return Task(name, 0, table[~beyond], table[beyond][:TEST_ROWS], outputs).with_known_labels(), chosen
 
 
-def ours(task: Task) -> dict[str, np.ndarray]:
-    model = morgan.MaskedMORGAN(random_state=0).fit(task.train[task.inputs], task.train[task.outputs])
-    draws = {"MaskedMORGAN": model.sample(task.test, 200, random_state=0)}
-    with mock.patch.object(Distance, "measure", lambda _, __, matrix, tested: np.zeros(len(matrix))):
-        draws["no widening"] = model.sample(task.test, 200, random_state=0)
-    return {method: task.standardise(own) for method, own in draws.items()}
-
-
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, required=True, type=click.Choice(["MaskedMORGAN", *methods.ENVIRONMENTS]))
 @click.option("--development", is_flag=True, help="Use the development tables, and not the untouched ones.")
@@ -57,13 +41,8 @@ def main(names: list[str], development: bool) -> None:
         if store.done(study, method=method, task=name) or not (split := top_fifth(name)):
             continue
         task, chosen = split
-        if method == "MaskedMORGAN":
-            answers, version = ours(task), f"morgan-regression {morgan.__version__}"
-        else:
-            draws, _, version = methods.run(method, task)
-            answers = {method: draws}
-        for label, draws in answers.items():
-            store.append(study, method=label, task=name, input=chosen, **task.score(draws), version=version)
+        draws, _, version = methods.run(method, task)
+        store.append(study, method=method, task=name, input=chosen, **task.score(draws), version=version)
 
 
 if __name__ == "__main__":

@@ -15,13 +15,7 @@ import morgan
 HERE = Path(__file__).parent
 ENVIRONMENTS = dict.fromkeys(["BoTorch", "engression", "flow"], "torch")
 ENVIRONMENTS |= dict.fromkeys(["CatBoost", "forest", "DiffGBM"], "trees")
-ABLATIONS = {
-    "no critic": {"critic_weight": 0.0},
-    "no scoring rule": {"score_weight": 0.0},
-    "one member": {"n_members": 1},
-    "no surface": {},
-}
-METHODS = ["MaskedMORGAN", "MORGAN", "GPR", *ENVIRONMENTS, *ABLATIONS]
+METHODS = ["MaskedMORGAN", "MORGAN", "GPR", *ENVIRONMENTS]
 
 
 @cache
@@ -69,11 +63,9 @@ def run(method: str, task: Task) -> tuple[np.ndarray, list[float], str]:
         # The spiral's 20 outputs are alike, and 20 kernels of their own would take hours.
         model = morgan.GPR(shared_kernel=task.name == "spiral")
     else:
-        model = morgan.MORGAN() if method == "MORGAN" else morgan.MaskedMORGAN(**ABLATIONS.get(method, {}))
+        model = morgan.MORGAN() if method == "MORGAN" else morgan.MaskedMORGAN()
     start = time.perf_counter()
     model.set_params(random_state=task.split).fit(task.train[task.inputs], task.train[task.outputs])
-    if method == "no surface":
-        model.state_.pop("main_surface", None)
     fitted = time.perf_counter()
     draws = model.sample(task.test[task.inputs], task.n_samples, random_state=task.split)
     seconds = [fitted - start, time.perf_counter() - fitted]

@@ -8,7 +8,7 @@ import methods
 import store
 from tasks import Task
 
-import morgan.masked.workshop  # noqa: F401
+import morgan.masked.generators.training  # noqa: F401
 
 
 @click.command(help=__doc__)

@@ -1,10 +1,11 @@
 """Files saved by released versions open, and give the answers that those versions recorded.
 
 `released/format_1` was written by commit 24aa3be, `format_2` by c47cff1 and `format_3` by 95f4e73. Never write these
-files again: add a folder for each new format.
+files again: add a folder for each new format. `distributions.json` holds what 95f4e73 drew from each `MaskedMORGAN`.
 """
 
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +15,12 @@ import pytest
 import morgan
 
 FOLDER = Path(__file__).with_name("released")
-RECORDED = {
+ANSWERS = {
     f"{path.parent.name}/{name}": calls
     for path in sorted(FOLDER.glob("*/answers.json"))
     for name, calls in json.loads(path.read_text("utf-8")).items()
 }
+DISTRIBUTIONS = json.loads((FOLDER / "distributions.json").read_text("utf-8"))
 QUERY = pd.DataFrame({"dose": [2.0, 5.0, 8.0], "kind": ["a", "b", "c"], "level": [1, 2, 4], "titre": [1.0, 0.5, 2.0]})
 CALLS = {
     "predict": lambda model: model.predict(QUERY),
@@ -32,9 +34,34 @@ CALLS = {
     "describe": lambda model: model.describe(),
 }
 
+# Inside the data, just beyond it, far beyond it, with an input blank, backwards, and with nothing known.
+QUESTIONS = pd.DataFrame(
+    {
+        "dose": [2.0, 6.5, 10.5, 16.0, 5.0, None, None],
+        "kind": ["a", "b", "c", "a", "b", None, None],
+        "level": [1, 2, 4, 1, 2, None, None],
+        "titre": [1.0, 1.5, 2.0, 1.0, None, None, None],
+        "y": [None, None, None, None, None, 7.0, None],
+    }
+)
+LEVELS = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
+N_DRAWS = 20_000
+
+
+def unknown_draws(model):
+    """The draws of each unknown cell of y and dose, as an array (cells, draws)."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        rows = [model.complete(QUESTIONS[row : row + 1], N_DRAWS, random_state=0) for row in range(len(QUESTIONS))]
+    return np.array([rows[row][name] for name in ("y", "dose") for row in np.flatnonzero(QUESTIONS[name].isna())])
+
+
+# Format 4 deals the draws out among several samplers in another order, so these agree only in distribution.
+REDEALT = {"format_3/generators": ["generate", "complete"], "format_3/surface": ["sample", "generate", "complete"]}
+RECORDED = {name: [call for call in calls if call not in REDEALT.get(name, [])] for name, calls in ANSWERS.items()}
+
 
 def assert_as_recorded(model, name, call):
-    answer, recorded = np.array(CALLS[call](model), object).ravel(), np.array(RECORDED[name][call], object).ravel()
+    answer, recorded = np.array(CALLS[call](model), object).ravel(), np.array(ANSWERS[name][call], object).ravel()
     is_text = np.array([isinstance(cell, str) for cell in recorded])
     assert answer[is_text].tolist() == recorded[is_text].tolist()
     # Seeded draws are the same to rounding. Format 1's summaries hold to the sampling error of its 500 draws,
@@ -54,3 +81,11 @@ def test_a_released_file_can_be_saved_again(name, tmp_path):
     morgan.load(FOLDER / f"{name}.morgan").save(tmp_path / "again")
     for call in RECORDED[name]:
         assert_as_recorded(morgan.load(tmp_path / "again"), name, call)
+
+
+@pytest.mark.parametrize("name", DISTRIBUTIONS)
+def test_a_released_file_gives_the_same_distributions(name):
+    draws, quantiles = unknown_draws(morgan.load(FOLDER / f"{name}.morgan")), np.array(DISTRIBUTIONS[name])
+    # Draws may tie with a quantile. A share's standard error is at most 0.004.
+    below, up_to = (np.mean(draws[:, None] < quantiles[..., None] + step, axis=2) for step in (-2e-6, 2e-6))
+    np.testing.assert_array_less(np.maximum(below - LEVELS, LEVELS - up_to), 0.02)

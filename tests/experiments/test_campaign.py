@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import morgan
-from morgan.experiments.forecast import Forecast
+from morgan.experiments.surrogate import Surrogate
 
 TABLE = pd.DataFrame(
     {
@@ -20,7 +20,7 @@ GOAL = {"maximise": "yield"}
 
 @pytest.fixture(autouse=True)
 def no_training(monkeypatch):
-    monkeypatch.setattr(Forecast, "fit", lambda *_: pytest.fail("A model was trained."))
+    monkeypatch.setattr(Surrogate, "fit", lambda *_: pytest.fail("A model was trained."))
 
 
 @pytest.mark.parametrize(

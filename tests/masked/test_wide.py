@@ -1,4 +1,4 @@
-"""Spectra and fields: the patches, and tables too wide for a generator to draw cell by cell."""
+"""Spectra and fields: the local Gaussians, and tables too wide for a generator to draw cell by cell."""
 
 import subprocess
 import sys
@@ -36,7 +36,7 @@ def test_a_spectrum_from_a_few_channels_beats_one_gaussian_and_its_intervals_hol
     draws, truth = draws_of(spectral, test[SENSORS])[..., hidden], test.loc[:, hidden]
     assert metrics.energy_score(draws, truth) < 0.85 * metrics.energy_score(gaussian[..., hidden], truth)
     assert metrics.coverage(draws, truth) == pytest.approx(0.91, abs=0.05)
-    assert spectral.drawn_by_ == {"general": "patches"} and spectral.history_.empty
+    assert spectral.drawn_by_ == {"general": {"local Gaussians": 1}} and spectral.history_.empty
 
 
 def test_a_gaussian_field_gets_its_exact_conditional(seed):
@@ -112,11 +112,19 @@ def test_spectra_as_inputs_and_as_outputs(direction, seed):
     )
 
 
-def test_the_patches_hold_no_row(spectral, seed):
-    basis, rows = spectral._ensembles["general"].patchwork.basis, spectral.schema_.encode(spectra(800, seed)).matrix
-    for patches in spectral._ensembles["general"].patchwork.sizes:
-        assert (patches.weights * 800).min() > 3
-        assert np.linalg.norm(basis.codes(rows)[:, None] - patches.means, axis=2).min() > 0.2
+def test_the_local_gaussians_hold_no_row(spectral, seed):
+    sampler = spectral._pools["general"].samplers["local Gaussians"]
+    scores = sampler.basis.scores(spectral.schema_.encode(spectra(800, seed)).matrix)
+    for components in sampler.sizes:
+        assert (components.weights * 800).min() > 3
+        assert np.linalg.norm(scores[:, None] - components.means, axis=2).min() > 0.2
+
+
+def test_exact_zeros_keep_their_share_among_many_columns(seed):
+    table = spectra(400, seed)
+    table["ash"] = np.maximum(np.random.default_rng(seed).normal(size=400), 0)
+    drawn = MaskedMORGAN(random_state=seed).fit(table).generate(3000, random_state=0).ash
+    assert (drawn == 0).mean() == pytest.approx((table.ash == 0).mean(), abs=0.06)
 
 
 @pytest.mark.parametrize("fit", [morgan.MORGAN().fit, morgan.GPR().fit, morgan.assess])

@@ -1,0 +1,1 @@
+"""The Gaussian process sampler, which draws numeric targets given every input."""

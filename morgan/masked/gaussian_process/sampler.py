@@ -1,0 +1,207 @@
+"""Fit Gaussian processes to a table's targets, and draw from them."""
+
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+from morgan.core.estimator import State
+from morgan.core.mixture import Mixture
+from morgan.core.noise import Noise, Stream
+from morgan.masked.gaussian_process.features import Features
+from morgan.masked.gaussian_process.regression import Posterior, Regression
+from morgan.masked.gaussian_process.sparse import SparseProcess
+from morgan.masked.sampler import Candidate, ScaleFactors, TrainingRows
+from morgan.schema.replicates import fingerprints
+from morgan.schema.table import Schema
+
+# Time grows as the cube of the rows. Hyperparameters need fewer rows than the fit does, and larger tables are the
+# generators' strength.
+_MOST_TUNED_ROWS, _MOST_ROWS = 300, 1200
+_MOST_OWN_KERNELS = 4  # More targets than this share one kernel, which is as many times quicker.
+_ERROR_RANK = 32  # Of the correlation between the targets' errors.
+_ROWS_FOR_A_DEGREE, _FEWEST_DEGREES = 2, 4  # Errors follow Student's t, whose tails are heavier with fewer rows.
+NORMAL_KNOTS = np.array([0, 0.32, 0.67, 1.15, 1.645, 2.2, 3.1, 8])  # The sizes of a normal at which theirs are kept.
+
+
+class TestedSettings(NamedTuple):
+    """What is known at the settings that were repeated, beyond the smooth response.
+
+    Attributes:
+        columns: Those that make a setting.
+        keys: (settings,), their sorted fingerprints.
+        offsets: (targets, settings), each setting's own effect,
+        variances: and the variance (targets, settings) that is left of the response there.
+    """
+
+    columns: np.ndarray
+    keys: np.ndarray
+    offsets: np.ndarray
+    variances: np.ndarray
+
+
+def suits(schema: Schema) -> bool:
+    """Whether the table has targets, and none is text. Drawing only some would lose their ties to the rest."""
+    return schema.n_outputs > 0 and not any(schema.sizes[len(schema.inputs) :])
+
+
+def candidate(rows: TrainingRows, setting_columns: np.ndarray | None, rng: np.random.Generator) -> Candidate:
+    """The Gaussian process. Given the columns that make a setting, it is for the settings that were tested."""
+    return partial(GaussianProcess.fit, rows, setting_columns, int(rng.integers(2**63)))
+
+
+@dataclass
+class GaussianProcess:
+    """Draws all the targets, for rows that give every input.
+
+    Attributes:
+        processes: Between them they have each target once, in order.
+        error_sizes: (targets, knots), each target's error in standard deviations, at each of `NORMAL_KNOTS`.
+        loadings, independent: (targets, rank) and (targets,), the shared and own parts of errors of variance 1.
+        largest_spread: The largest standard deviation at which it answers. Only files of format 3 have a limit.
+    """
+
+    features: Features
+    processes: list[SparseProcess]
+    tested: TestedSettings | None
+    scale: ScaleFactors
+    error_sizes: np.ndarray
+    loadings: np.ndarray
+    independent: np.ndarray
+    largest_spread: np.ndarray
+
+    @classmethod
+    def fit(cls, rows: TrainingRows, setting_columns: np.ndarray | None, seed: int, fold: int | None) -> Self:
+        """Fit to the rows outside a `fold`, which are in random order."""
+        schema, kept, rng = rows.schema, rows.without(fold)[:_MOST_ROWS], np.random.default_rng(seed)
+        rows = TrainingRows(schema, rows.measured[kept], rows.filled[kept], rows.folds[kept], rows.units[kept])
+        features, processes, effects = Features.fit(schema, rows.filled), [], []
+        residuals = np.zeros((len(kept), schema.n_outputs))
+        for targets in np.split(schema.outputs, schema.n_outputs if schema.n_outputs <= _MOST_OWN_KERNELS else 1):
+            data, used = _regression(rows, features, targets)
+            tuning = data.first(_MOST_TUNED_ROWS) if len(used) > _MOST_TUNED_ROWS else data
+            posteriors = [data.posterior(scores) for scores in tuning.hyperparameters(rng)]
+            processes.append(process := SparseProcess.of(data, posteriors, rng))
+            residuals[used[:, None], targets - len(schema.inputs)] = np.mean([own.residuals for own in posteriors], 0)
+            if setting_columns is not None:
+                effects.append(_row_effects(process, posteriors, features(rows.measured), used))
+        tested = None if setting_columns is None else _tested(rows.measured, setting_columns, np.hstack(effects))
+        # A shared kernel has one scale for all its targets, and their own errors say how each differs from that.
+        sizes = np.sqrt(np.square(residuals).mean(0))
+        quantiles = _student_quantiles(len(np.unique(rows.units)))
+        error_sizes = np.outer(sizes if len(processes) < schema.n_outputs else np.ones_like(sizes), quantiles)
+        errors = Mixture.of_groups([residuals / (sizes + 1e-12)], (0,) * len(sizes), min(len(sizes), _ERROR_RANK))
+        norms = np.sqrt(np.square(errors.loadings[0]).sum(1) + errors.noise[0])
+        correlation = errors.loadings[0] / norms[:, None], np.sqrt(errors.noise[0]) / norms
+        scale = ScaleFactors.ones(len(schema.columns))
+        return cls(features, processes, tested, scale, error_sizes, *correlation, np.array(np.inf))
+
+    def can_answer(self, matrix: np.ndarray) -> np.ndarray:
+        has_inputs = ~np.isnan(matrix[:, self.features.schema.inputs]).any(1)
+        if np.isinf(self.largest_spread):
+            return has_inputs
+        is_tried = ~self.features.schema.is_untried(matrix).any(1)
+        return has_inputs & is_tried & (self._moments(matrix)[1].max((0, 1)) <= self.largest_spread)
+
+    def draw(self, matrix: np.ndarray, wanted: np.ndarray, n_draws: int, source: Noise) -> np.ndarray:
+        targets = np.maximum(
+            wanted - len(self.features.schema.inputs), 0
+        )  # A wanted input is known, so any draw serves.
+        means, spreads = (part[:, targets] for part in self._moments(matrix))
+        rank, factors = self.loadings.shape[1], self.scale.at(matrix, wanted)
+        luck, shared, own = np.split(
+            source(1 + rank + len(targets), n_draws, len(matrix), Stream.PROCESS), [1, 1 + rank]
+        )
+        normals = np.tensordot(self.loadings[targets], shared, 1) + self.independent[targets, None, None] * own
+        centre = means.mean(0)
+        means, spreads = centre + factors * (means - centre), factors * spreads
+        sample = (ndtr(luck[0]) * len(means)).astype(int) % len(means), np.arange(len(matrix))
+        draws = np.empty((len(targets), n_draws, len(matrix)), np.float32)
+        for index, (normal, sizes) in enumerate(zip(normals, self.error_sizes[targets], strict=True)):
+            errors = np.sign(normal) * np.interp(np.abs(normal), NORMAL_KNOTS, sizes)
+            draws[index] = means[:, index][sample] + spreads[:, index][sample] * errors
+        return draws
+
+    def _moments(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A measurement's mean and standard deviation, both (samples, targets, rows)."""
+        points, n_samples = self.features(matrix), max(len(p.weights) for p in self.processes)
+        parts = []
+        for process in self.processes:
+            mean, *variances = process.predict(points)
+            own = np.array([mean, *(np.broadcast_to(variance[:, None], mean.shape) for variance in variances)])
+            parts.append(own[:, np.arange(n_samples) % len(mean)])
+        means, variances, noises = np.concatenate(parts, axis=2)
+        if self.tested and len(self.tested.keys):
+            keys = fingerprints(matrix[:, self.tested.columns])
+            places = np.searchsorted(self.tested.keys, keys) % len(self.tested.keys)
+            found = self.tested.keys[places] == keys
+            means = np.where(found, means.mean(0) + self.tested.offsets[:, places], means)
+            variances = np.where(found, self.tested.variances[:, places], variances)
+        return means, np.sqrt(variances + noises)
+
+    def calibrated(self, scale: ScaleFactors) -> Self:
+        return replace(self, scale=scale)
+
+    def state(self, role: str) -> State:
+        names = ("error_sizes", "loadings", "independent", "largest_spread")
+        state = {
+            f"{role}_process": {name: getattr(self, name) for name in names},
+            f"{role}_process_scale": vars(self.scale),
+        }
+        state[f"{role}_process_features"] = {"centre": self.features.centre, "projection": self.features.projection}
+        state |= {f"{role}_process_tested": self.tested._asdict()} if self.tested else {}
+        for number, process in enumerate(self.processes):
+            state[f"{role}_process_{number}"] = {own.name: getattr(process, own.name) for own in fields(process)}
+        return state
+
+    @classmethod
+    def restore(cls, schema: Schema, state: State, role: str) -> Self:
+        names = (f"{role}_process_{number}" for number in range(_MOST_OWN_KERNELS))
+        processes = [SparseProcess(**state[name]) for name in names if name in state]
+        tested = TestedSettings(**state[name]) if (name := f"{role}_process_tested") in state else None
+        features, scale = Features(schema, **state[f"{role}_process_features"]), state[f"{role}_process_scale"]
+        return cls(features, processes, tested, ScaleFactors(**scale), **state[f"{role}_process"])
+
+
+def _regression(rows: TrainingRows, features: Features, targets: np.ndarray) -> tuple[Regression, np.ndarray]:
+    """The regression of some `targets`, and the numbers of the rows in it."""
+    schema, is_measured = rows.schema, ~np.isnan(rows.measured[:, targets]).all(1)
+    used = np.flatnonzero(is_measured | ~is_measured.any())
+    measured, encoded = rows.measured[used], rows.filled[used][:, targets].astype(float)
+    values = np.transpose([schema.numbers[at].without_gaps(own) for at, own in zip(targets, encoded.T, strict=True)])
+    censored = np.sign(encoded - values)[:, 0] * (len(targets) == 1)
+    n_blank = np.isnan(measured[:, schema.inputs]).mean(1) * (features.inputs.max() + 1)
+    data = Regression(
+        features(measured), features.inputs, features.n_numbers, values, rows.units[used], n_blank, censored
+    )
+    return data, used
+
+
+def _student_quantiles(n_units: int) -> np.ndarray:
+    """Student's t at `NORMAL_KNOTS`. Past the last but one, its tail goes on as a normal's would."""
+    quantiles = stdtrit(max(n_units / _ROWS_FOR_A_DEGREE, _FEWEST_DEGREES), ndtr(NORMAL_KNOTS[:-1]))
+    return np.r_[quantiles, quantiles[-1] * NORMAL_KNOTS[-1] / NORMAL_KNOTS[-2]]
+
+
+def _row_effects(
+    process: SparseProcess, posteriors: list[Posterior], points: np.ndarray, used: np.ndarray
+) -> np.ndarray:
+    """What the exact fit adds to the sparse mean at each row, and its variance: (2, targets, rows), NaN if unused."""
+    effects, fitted = (
+        np.full((2, len(process.level), len(points)), np.nan),
+        np.array([own.fitted.T for own in posteriors]),
+    )
+    effects[0][:, used] = fitted.mean(0) - process.predict(points[used])[0].mean(0)
+    effects[1][:, used] = fitted.var(0) + np.mean([own.variance for own in posteriors], axis=0)
+    return effects
+
+
+def _tested(matrix: np.ndarray, columns: np.ndarray, effects: np.ndarray) -> TestedSettings:
+    """The mean `effects` (2, targets, rows) of each setting that has every target."""
+    keys, setting = np.unique(fingerprints(matrix[:, columns]), return_inverse=True)
+    members = setting[:, None] == np.arange(len(keys))
+    counts = np.isfinite(effects) @ members.astype(float)
+    kept = (counts > 0).all((0, 1))
+    return TestedSettings(columns, keys[kept], *(np.nan_to_num(effects) @ members)[..., kept] / counts[..., kept])

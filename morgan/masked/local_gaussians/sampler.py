@@ -1,0 +1,208 @@
+"""Draw from local Gaussians, given any known cells: choose a component by how well it explains them, and draw in it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from morgan.core.estimator import State
+from morgan.core.mixture import Mixture
+from morgan.core.noise import Even, Noise
+from morgan.masked.local_gaussians import components
+from morgan.masked.local_gaussians.components import Components, Smoothing
+from morgan.masked.principal_components import Basis
+from morgan.masked.sampler import Candidate, ScaleFactors, TrainingRows
+from morgan.schema.matrix import by_pattern, owners
+from morgan.schema.table import Schema
+
+_PARTITIONS, _PARTITIONS_FOR_A_FOLD = 3, 2  # For each size of component.
+_DRAWS_FOR_THE_CENTRE = 24
+_DRAWS_FOR_A_POINT_MASS = 512  # Which measure its share to about one point.
+_SHIFT_FADES_OVER = 3  # Times its own size. See `LocalGaussians.shifts`.
+_CELLS_AT_ONCE = 2**20
+_NO_INFORMATION = 1e-6  # A direction in which the known cells are this much less precise than a unit is ignored.
+
+
+def candidates_for(rng: np.random.Generator) -> Callable[[TrainingRows], list[Candidate]]:
+    """A function from a role's rows to a candidate for each smoothing. Fits to the same rows share their components."""
+    fitted: dict[bytes, tuple[Basis, list[Components]]] = {}
+
+    def fit(rows: TrainingRows, smoothing: Smoothing, fold: int | None) -> LocalGaussians:
+        schema, filled = rows.schema, rows.filled[kept := rows.without(fold)]
+        if (key := kept.tobytes()) not in fitted:
+            basis = Basis.fit(schema, filled, np.arange(len(schema.columns)))
+            fitted[key] = (
+                basis,
+                components.fit(basis, filled, _PARTITIONS if fold is None else _PARTITIONS_FOR_A_FOLD, rng),
+            )
+        n_columns = len(schema.columns)
+        plain = LocalGaussians(*fitted[key], smoothing, np.zeros((2, n_columns)), ScaleFactors.ones(n_columns))
+        return plain.with_point_masses_of(filled)
+
+    return lambda rows: [partial(fit, rows, smoothing) for smoothing in components.SMOOTHINGS]
+
+
+@dataclass
+class LocalGaussians:
+    """A mixture of the components of every size.
+
+    Attributes:
+        shifts: (2, columns). A Gaussian blurs a point mass at the lower or upper end of a column, such as exact zeros.
+            Draws within this distance of that end are moved onto it, which gives it back its share.
+    """
+
+    basis: Basis
+    sizes: list[Components]
+    smoothing: Smoothing
+    shifts: np.ndarray
+    scale: ScaleFactors
+
+    def with_point_masses_of(self, rows: np.ndarray) -> Self:
+        """The same sampler, with the `shifts` that give each point mass the share that it has in `rows`."""
+        limits, shifts = self.basis.limits, np.zeros_like(self.shifts)
+        if len(columns := np.flatnonzero(np.isfinite(limits).any(0))):
+            drawn = self.draw(np.full_like(rows[:1], np.nan), columns, _DRAWS_FOR_A_POINT_MASS, Even())[..., 0]
+            for own, limit, inwards in zip(shifts, limits[:, columns], (1, -1), strict=True):
+                shares = np.mean(inwards * (rows[:, columns] - limit) <= 0, axis=0)
+                depths = np.sort(inwards * (drawn - limit[:, None]), axis=1)
+                reached = depths[np.arange(len(columns)), (shares * (_DRAWS_FOR_A_POINT_MASS - 1)).astype(int)]
+                own[columns] = np.where(shares > 0, np.maximum(reached, 0), 0)
+        return replace(self, shifts=shifts)
+
+    def calibrated(self, scale: ScaleFactors) -> Self:
+        return replace(self, scale=scale)
+
+    def can_answer(self, matrix: np.ndarray) -> np.ndarray:
+        return np.ones(len(matrix), bool)
+
+    def state(self, role: str) -> State:
+        """The roles share the basis and the components."""
+        return {f"components_{number}": vars(own) for number, own in enumerate(self.sizes)} | {
+            "basis": vars(self.basis),
+            f"{role}_local": {"smoothing": np.array(self.smoothing), "shifts": self.shifts},
+            f"{role}_local_scale": vars(self.scale),
+        }
+
+    @classmethod
+    def restore(cls, schema: Schema, state: State, role: str) -> Self:
+        sizes = [Components(**state[f"components_{number}"]) for number in range(len(components.COMPONENT_ROWS))]
+        own, scale = state[f"{role}_local"], ScaleFactors(**state[f"{role}_local_scale"])
+        return cls(Basis(**state["basis"]), sizes, Smoothing(*own["smoothing"]), own["shifts"], scale)
+
+    @cached_property
+    def _roots(self) -> list[np.ndarray]:
+        return [mixture.shared_root(self.smoothing) for mixture in self.sizes]
+
+    def draw(self, matrix: np.ndarray, wanted: np.ndarray, n_draws: int, source: Noise) -> np.ndarray:
+        """Draws (wanted, n_draws, rows) given the known cells of `matrix` (rows, columns)."""
+        basis, known = self.basis, ~np.isnan(matrix)
+        n_scores, rank = basis.directions.shape[1], max(mixture.loadings.shape[2] for mixture in self.sizes)
+        normals = source(1 + rank + n_scores + basis.n_features(wanted), n_draws, len(matrix))
+        for_scores, for_detail = np.split(normals, [1 + rank + n_scores])
+        for_scores = np.broadcast_to(for_scores, (len(for_scores), n_draws, len(matrix)))
+        features, owner = basis.features(matrix), owners(tuple(basis.sizes.tolist()))
+        scores, centres = np.empty((n_scores, n_draws, len(matrix))), np.zeros((n_scores, 1, len(matrix)))
+        factors = self.scale.at(matrix, wanted)
+        rows_at_once = 1 + _CELLS_AT_ONCE // (rank * sum(len(mixture.means) for mixture in self.sizes))
+        for rows in by_pattern(known):
+            reading, sensors = self._sensors(shown := known[rows[0], owner])
+            sizes = [_Conditional(*size, sensors) for size in zip(self.sizes, self._roots, strict=True)]
+            for start in range(0, len(rows), rows_at_once):
+                block = rows[start : start + rows_at_once]
+                posterior = _Posterior(sizes, features[block][:, shown] @ reading)
+                scores[:, :, block] = posterior.draw(for_scores[..., block])
+                if (factors[:, rows[0]] != 1).any():
+                    centres[:, :, block] = posterior.centre(len(for_scores))
+        draws = basis.expand(scores, wanted, for_detail, self.smoothing.floor)
+        if (factors != 1).any():
+            draws += (factors[:, None] - 1) * (draws - basis.expand(centres, wanted, np.zeros(1)))
+        for side, index in np.argwhere(self.shifts[:, wanted] > 0):
+            inwards, shift = 1 - 2 * side, self.shifts[side, wanted[index]]
+            depths = inwards * (draws[index] - basis.limits[side, wanted[index]]) / shift
+            draws[index] -= inwards * shift * np.clip(1 - (depths - 1) / _SHIFT_FADES_OVER, 0, 1)
+        return draws
+
+    def _sensors(self, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Sum up any number of `known` features in no more readings than there are scores.
+
+        Returns `reading` (known, readings) and `sensors` (readings, scores), such that a row's known features times
+        the first are the second times its scores, plus standard normal noise.
+        """
+        precisions = 1 / np.sqrt(self.basis.noise[known] + self.smoothing.floor)
+        sensors = self.basis.directions[known] * precisions[:, None]
+        if len(sensors) <= sensors.shape[1]:
+            return np.diag(precisions), sensors
+        strengths, axes = np.linalg.eigh(sensors.T @ sensors)
+        strengths, axes = np.sqrt(strengths[strengths > _NO_INFORMATION]), axes[:, strengths > _NO_INFORMATION]
+        return precisions[:, None] * (sensors @ (axes / strengths)), (axes * strengths).T
+
+
+class _Conditional:
+    """The components of one size, ready for rows that are read by the same `sensors` (readings, scores)."""
+
+    def __init__(self, mixture: Components, root: np.ndarray, sensors: np.ndarray) -> None:
+        # The readings are turned so that the shared covariance makes them independent.
+        variances, self.turn = np.linalg.eigh((seen := sensors @ root) @ seen.T)
+        self.mixture, self.root, self.sensors = mixture, root, self.turn.T @ sensors
+        self.gain = root @ seen.T @ self.turn
+        self.noise = 1 + mixture.thickness[:, None] * np.maximum(variances, 0)
+        means, loadings = mixture.means @ self.sensors.T, self.sensors @ mixture.loadings
+        self.given = Mixture(mixture.weights, means, loadings, self.noise).given()
+
+    def evaluate(self, readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each component's chance (components, rows), with the partitions equally likely, and the rows' projections."""
+        logs, _, projections = self.given.evaluate(readings @ self.turn)
+        partition = self.mixture.partition
+        starts = np.searchsorted(partition, np.arange(partition[-1] + 1))
+        chances = self.mixture.weights[:, None] * np.exp(logs - np.maximum.reduceat(logs, starts)[partition])
+        return chances / np.add.reduceat(chances, starts)[partition] / len(starts), projections
+
+    def draw(
+        self, component: np.ndarray, readings: np.ndarray, projections: np.ndarray, normals: np.ndarray
+    ) -> np.ndarray:
+        """Scores (draws, scores). Each draw has its own `component`, `readings`, `projections` and `normals`."""
+        mixture, thickness, noise = self.mixture, self.mixture.thickness[component, None], self.noise[component]
+        factors = np.einsum(
+            "dfg,dg->df", self.given.spreads[component], projections + normals[:, : projections.shape[1]]
+        )
+        flat = mixture.means[component] + np.einsum("dcf,df->dc", mixture.loadings[component], factors)
+        across = np.sqrt(thickness) * (normals[:, -len(self.root) :] @ self.root.T)
+        # The square-root form of Kalman's update needs no noise for the readings, whose signs vary by processor.
+        misses = (readings @ self.turn - flat @ self.sensors.T) / noise
+        misses -= across @ self.sensors.T / (noise + np.sqrt(noise))
+        return flat + across + (thickness * misses) @ self.gain.T
+
+
+class _Posterior:
+    """What the `readings` (rows, readings) of some rows say of their scores."""
+
+    def __init__(self, sizes: list[_Conditional], readings: np.ndarray) -> None:
+        chances, self.projections = zip(*(size.evaluate(readings) for size in sizes), strict=True)
+        self.sizes, self.readings, self.starts = sizes, readings, np.cumsum([0, *map(len, chances)])
+        self.totals = np.cumsum(np.vstack(chances)[:-1].T, axis=1) / len(sizes)
+
+    def draw(self, normals: np.ndarray) -> np.ndarray:
+        """Scores (scores, draws, rows), from `normals` (1 + rank + scores, draws, rows). The first picks a Gaussian."""
+        n_scores, (n_rows, n_totals) = len(self.sizes[0].root), self.totals.shape
+        # With each row's totals raised by twice its number, one search serves all the rows.
+        numbers = np.arange(n_rows)
+        chosen = np.searchsorted((self.totals + 2 * numbers[:, None]).ravel(), ndtr(normals[0]) + 2.0 * numbers)
+        chosen -= numbers * n_totals
+        scores = np.empty((*chosen.shape, n_scores))
+        for size, projections, (start, end) in zip(self.sizes, self.projections, pairwise(self.starts), strict=True):
+            places = np.argwhere((start <= chosen) & (chosen < end))
+            for part in np.array_split(places, 1 + len(places) * n_scores * projections.shape[1] // _CELLS_AT_ONCE):
+                draws, rows = part.T
+                component, own = chosen[draws, rows] - start, normals[1:, draws, rows].T
+                scores[draws, rows] = size.draw(component, self.readings[rows], projections[component, :, rows], own)
+        return np.moveaxis(scores, 2, 0)
+
+    def centre(self, n_normals: int) -> np.ndarray:
+        """The mean scores (scores, 1, rows), nearly: those of a few mixture, evenly spaced by their chances."""
+        normals = np.zeros((n_normals, _DRAWS_FOR_THE_CENTRE, len(self.readings)))
+        normals[0] = ndtri((np.arange(_DRAWS_FOR_THE_CENTRE)[:, None] + 0.5) / _DRAWS_FOR_THE_CENTRE)
+        return self.draw(normals).mean(1, keepdims=True)

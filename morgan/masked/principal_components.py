@@ -1,0 +1,131 @@
+"""A table's principal components, whose *scores* are a few numbers for each row that stand for many columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from morgan.core.mixture import principal_axes, without_rarities
+from morgan.schema.matrix import one_hot, owners
+from morgan.schema.table import Schema
+
+MOST_COMPONENTS = 96  # A table with more numeric columns than this is *wide*.
+_ROWS_FOR_A_COMPONENT = 3
+_SPAN = 4.0  # Each column is scaled by its range. Its spread would magnify a pixel that is nearly always dark.
+_LABEL_SPAN = 2.0
+_RANKS_FOR_BLANKS = (2, 4, 4, 8, 8, 16, 16, 32, 32, 32)
+
+
+def is_wide(sizes: tuple[int, ...]) -> bool:
+    return sizes.count(0) > MOST_COMPONENTS
+
+
+def rank_for(n_rows: int, most: int = MOST_COMPONENTS) -> int:
+    """How many components so many rows can support."""
+    return min(most, max(n_rows // _ROWS_FOR_A_COMPONENT, 1))
+
+
+@dataclass
+class Basis:
+    """Maps encoded rows to scaled features, and those to scores.
+
+    Attributes:
+        sizes: (columns,), each column's number of labels.
+        limits: (2, columns). A point mass at a bound is encoded apart from the rest, and these put it back.
+        scales, mean: (features,). The scaled features are `one_hot(rows) * scales - mean`.
+        directions: (features, scores), orthonormal.
+        noise: (features,), the variance of the scaled features that the scores leave out.
+    """
+
+    sizes: np.ndarray
+    limits: np.ndarray
+    scales: np.ndarray
+    mean: np.ndarray
+    directions: np.ndarray
+    noise: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, schema: Schema, rows: np.ndarray, columns: np.ndarray, most_components: int = MOST_COMPONENTS
+    ) -> Basis:
+        """The basis of some `columns` of complete encoded `rows` (rows, all columns)."""
+        sizes, (limits, scales) = tuple(schema.sizes[position] for position in columns), scaling(schema)
+        limits, owner = limits[:, columns], owners(sizes)
+        features, scales = without_rarities(np.clip(rows[:, columns], *limits), sizes), scales[columns][owner]
+        if is_wide(sizes):  # A few inputs must count for as much as a thousand outputs, and the other way round.
+            is_output, variances = ~schema.is_input[columns][owner], features.var(0) * np.square(scales)
+            totals = np.bincount(is_output, variances) + 1e-9
+            scales = scales * np.sqrt(np.minimum(totals.max() / totals, len(owner)))[is_output.astype(int)]
+        features *= scales
+        mean, (n_rows, n_features) = features.mean(0), features.shape
+        centred, rank = features - mean, rank_for(n_rows, most_components)
+        directions, noise = np.eye(n_features), np.zeros(n_features)
+        if n_features > rank:
+            directions = principal_axes(centred.astype(np.float32), rank)[1]
+            # The scores were fitted to these very rows, and will leave more out of a new one.
+            noise = np.square(centred - centred @ directions @ directions.T).mean(0) / (1 - rank / (n_rows + 1)) ** 2
+        return cls(np.array(sizes), limits, scales, mean, directions.astype(np.float32), noise)
+
+    def features(self, rows: np.ndarray) -> np.ndarray:
+        """The scaled features (..., features) of `rows` (..., columns). Those of unknown cells mean nothing."""
+        return one_hot(np.clip(rows, *self.limits), tuple(self.sizes.tolist())) * self.scales - self.mean
+
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        return self.features(rows) @ self.directions
+
+    def storable_scores(self, rows: np.ndarray) -> np.ndarray:
+        """Codes (rows, scores) whose statistics can be stored: see `without_rarities`."""
+        features = without_rarities(np.clip(rows, *self.limits), tuple(self.sizes.tolist()))
+        return (features * self.scales - self.mean) @ self.directions
+
+    def n_features(self, wanted: np.ndarray) -> int:
+        return int(np.maximum(self.sizes[wanted], 1).sum())
+
+    def expand(self, scores: np.ndarray, wanted: np.ndarray, normals: np.ndarray, floor: float = 0.0) -> np.ndarray:
+        """The encoded `wanted` columns (wanted, draws, rows) for `scores` (scores, draws, rows).
+
+        `normals` (their features, draws, rows or 1) restore what the scores leave out, with `floor` more variance.
+        """
+        sizes, owner = self.sizes[wanted], owners(tuple(self.sizes.tolist()))
+        own = np.flatnonzero(np.isin(owner, wanted))
+        mean, scales, noise = (part[own, None, None] for part in (self.mean, self.scales, self.noise))
+        features = np.tensordot(self.directions[own] / scales[:, 0], scores, 1) + mean / scales
+        features += np.sqrt(noise + floor) / scales * normals
+        columns = np.empty((len(wanted), *scores.shape[1:]), np.float32)
+        columns[sizes == 0] = features[: np.sum(sizes == 0)]
+        for index in np.flatnonzero(sizes):
+            columns[index] = features[owner[own] == wanted[index]].argmax(0)
+        return columns
+
+
+def scaling(schema: Schema) -> tuple[np.ndarray, np.ndarray]:
+    """`Basis.limits` (2, columns), and the scale (columns,) of each column."""
+    limits = np.full((2, len(schema.columns)), [[-np.inf], [np.inf]])
+    scales = np.full(len(schema.columns), _LABEL_SPAN)
+    for position, column in schema.numbers.items():
+        low, high = ends = column.scale.encode(np.array([column.low, column.high]))
+        limits[column.point_masses, position] = ends[column.point_masses]
+        scales[position] = _SPAN / (high - low) if high > low else 1.0
+    return limits, scales
+
+
+def fill_blanks(sizes: tuple[int, ...], matrix: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """`matrix` (rows, columns), with each NaN drawn from a low-rank fit to the other cells."""
+    blank, owner = np.isnan(matrix), owners(sizes)
+    if not blank.any():
+        return matrix
+    features, hidden = one_hot(matrix, sizes), blank[:, owner]
+    counts = np.maximum(np.sum(~hidden, axis=0), 1)
+    fitted = np.broadcast_to(features.sum(0) / counts, features.shape).astype(np.float32)
+    for rank in _RANKS_FOR_BLANKS:
+        whole = np.where(hidden, fitted, features)
+        centred = whole - whole.mean(0)
+        strengths, directions = principal_axes(centred, min(rank, len(matrix) // _ROWS_FOR_A_COMPONENT) + 1)
+        # Shrinking each component by the weakest keeps noise from being fitted.
+        kept = 1 - np.square(strengths[-1] / np.maximum(strengths, 1e-9))
+        fitted = whole.mean(0) + (centred @ directions * kept) @ directions.T
+    scatter = np.sqrt(np.sum(np.square(features - fitted) * ~hidden, axis=0) / counts)
+    drawn, guesses = fitted + scatter * rng.standard_normal(fitted.shape, np.float32), np.empty_like(matrix)
+    guesses[:, np.equal(sizes, 0)] = drawn[:, : sizes.count(0)]
+    for position in np.flatnonzero(sizes):
+        guesses[:, position] = drawn[:, owner == position].argmax(1)
+    return np.where(blank, guesses, matrix)
