@@ -9,34 +9,19 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import Decimal
-from functools import cache
 from itertools import islice
 from typing import Any
 
 import openpyxl
-from openpyxl.cell.read_only import ReadOnlyCell
-from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+from openpyxl.cell.read_only import EMPTY_CELL
 
 from morgan.files.grid import Grid, Stored
+from morgan.files.xlsx_parts import Parts
 from morgan.schema import limits, notation
 
-_BOOK = "xl/workbook.xml"
+_LAST_ROW = limits.XLSX_ROWS + 1
 _MOST_PADDING = 50_000_000  # Blank cells to the left of filled ones. Each takes 8 bytes, and none in the file.
 _SURELY_A_TABLE = 8  # More numbers in one column than a sheet of notes would have.
-
-
-class _Parser(WorkSheetParser):
-    """openpyxl's own parser, which alone gives values, formulas and merges in one pass and without padding."""
-
-    placeholders: tuple[int | None, ...] = (None,)
-    """The stored values that mean a formula was never worked out."""
-
-    def parse_cell(self, element: Any) -> dict[str, Any]:
-        cell = super().parse_cell(element)
-        # A formula whose stored value is empty text has the type "str".
-        if cell["value"] in self.placeholders and cell["data_type"] == "n" and element.find(FORMULA_TAG) is not None:
-            cell.update(value=f"={element.findtext(FORMULA_TAG)}", data_type="f")
-        return cell
 
 
 class _TooLargeError(ValueError):
@@ -46,24 +31,25 @@ class _TooLargeError(ValueError):
 def read(data: bytes, sheet: str | None) -> Grid:
     """The cells of the named sheet, or else of the one visible sheet that holds a table."""
     with _damage_named():
-        size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    size = sum(member.file_size for member in archive.infolist())
     limits.refuse_above(size, limits.FILE_BYTES, "bytes, once unpacked,", "Save a smaller table.")
     with _damage_named():
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-    sheets = {each.title: each for each in book.worksheets}
+        book, parts = _open(data, stored_values=True), Parts(archive)
+    sheets = {each.title: _Sheet(each, data, parts) for each in book.worksheets}
     if sheet is not None and sheet not in sheets:
         raise ValueError(f"there is no sheet {sheet!r}. The sheets are {list(sheets)}.")
     if sheet is not None:
-        return _cells(sheets[sheet])
+        return sheets[sheet].read()
 
-    visible = [name for name, each in sheets.items() if each.sheet_state == "visible"]
+    visible = [name for name, each in sheets.items() if each.is_visible]
     if len(visible) > 1:
-        merits = {name: _merit(_cells(sheets[name], limits.HEADER_SEARCH)) for name in visible}
-        visible = [name for name in visible if merits[name] == max(merits.values()) > 0]
-        sheets = {name: each for name, each in sheets.items() if merits.get(name) != 0}
+        scores = {name: _table_score(sheets[name].read(limits.HEADER_SEARCH)) for name in visible}
+        visible = [name for name in visible if scores[name] == max(scores.values()) > 0]
+        sheets = {name: each for name, each in sheets.items() if scores.get(name) != 0}
     if len(visible) > 1:
         raise ValueError(f"it has several sheets with tables ({', '.join(visible)}). Name one with --sheet.")
-    grid = _cells(sheets.pop(visible[0])) if visible else Grid()
+    grid = sheets.pop(visible[0]).read() if visible else Grid()
     if visible and sheets:
         grid.notes.append(f"read the sheet {visible[0]!r} and skipped {', '.join(map(repr, sheets))}")
     return grid
@@ -81,7 +67,7 @@ def _damage_named() -> Iterator[None]:
         raise ValueError("it is not an xlsx workbook, or it is damaged.") from error
 
 
-def _merit(grid: Grid) -> int:
+def _table_score(grid: Grid) -> int:
     """How like a table a sheet is: 0 if empty, 1 for lines of text, 2 for columns, 3 for a column of numbers."""
     columns: dict[int, list[bool]] = {}
     for row in grid.rows:
@@ -96,33 +82,80 @@ def _merit(grid: Grid) -> int:
     return min(len(columns), 2) or int(bool(grid.rows))
 
 
-def _cells(sheet: Any, most_rows: int | None = None) -> Grid:
-    book, grid, padding = sheet.parent, Grid(), 0
-    number_format = cache(lambda style: ReadOnlyCell(sheet, 1, 1, None, style_id=style).number_format)
-    with _damage_named(), sheet._get_source() as source:
-        parser = _Parser(source, sheet._shared_strings, True, book.epoch, book._date_formats, book._timedelta_formats)
-        if _BOOK in book._archive.namelist() and b'fullCalcOnLoad="1"' in book._archive.read(_BOOK):
-            parser.placeholders = (None, 0)  # Some scripts store 0, and ask the spreadsheet to work out the rest.
-        filled = ((line, cells) for line, cells in parser.parse() if any(cell["value"] is not None for cell in cells))
-        for line, cells in islice(filled, most_rows):
+def _open(data: bytes, *, stored_values: bool) -> Any:
+    """A workbook whose rows are parsed on demand. It gives either the stored value of each formula, or its text."""
+    return openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=stored_values, keep_links=False)
+
+
+def _rows(worksheet: Any) -> Iterator[tuple[int, tuple[Any, ...]]]:
+    """The number and cells of each row that the file lists."""
+    # The size that a sheet declares may be too small, which would lose cells, or so large as to pad every row.
+    worksheet.reset_dimensions()
+    for line, cells in enumerate(worksheet.iter_rows(), 1):
+        if line > _LAST_ROW:
+            raise _TooLargeError(
+                f"it has more than the limit of {limits.ROWS:,} rows. Use a sample, or split the file."
+            )
+        if cells:
+            yield line, cells
+
+
+class _Sheet:
+    """One worksheet, with the bytes and the parts of its workbook."""
+
+    def __init__(self, worksheet: Any, data: bytes, parts: Parts) -> None:
+        self._worksheet, self._data, self._parts = worksheet, data, parts
+        self.is_visible = worksheet.sheet_state == "visible"
+
+    def read(self, most_rows: int | None = None) -> Grid:
+        """All the rows that are not blank, or the first `most_rows` of them."""
+        grid = Grid()
+        with _damage_named():
+            for line, row in islice(self._text_rows(grid), most_rows):
+                grid.rows.append(row)
+                grid.lines.append(line)
+            if len(grid.rows) != most_rows:  # Merged blocks are listed after the last row.
+                for block in self._parts.merged_blocks(self._worksheet.title):
+                    _fill(grid, *block)
+        return grid
+
+    def _text_rows(self, grid: Grid) -> Iterator[tuple[int, list[str]]]:
+        """The number and text of each row that is not blank. Formulas with no stored value are noted in `grid`."""
+        # Some scripts store 0 for every formula, and ask the spreadsheet program to calculate them.
+        placeholders = (None, 0) if self._parts.awaits_calculation else (None,)
+        formula_rows, padding = self._formula_rows(), 0
+        for line, cells in _rows(self._worksheet):
             row: list[str] = []
-            for cell in cells:
-                if cell["value"] is not None and (text := _text(cell["value"], number_format(cell["style_id"] or 0))):
-                    position = cell["column"] - 1
-                    if position != len(row):
+            formulas = None
+            for cell in [cell for cell in cells if cell is not EMPTY_CELL]:
+                value, position = cell.value, cell.column - 1
+                # A formula whose stored value is empty text has the type "str".
+                if value in placeholders and cell.data_type == "n":
+                    if formulas is None:
+                        formulas = next((found for number, found in formula_rows if number == line), ())
+                    if formulas and formulas[position].data_type == "f":
+                        value = _formula_text(formulas[position].value)
+                        grid.uncomputed.append((line, position))
+                if value is not None and (text := _text(value, cell.number_format)):
+                    if position > len(row):
                         padding += position - len(row)
                         row += [""] * (position - len(row))
-                    row[position : position + 1] = [text]
-                    if cell["data_type"] == "f":
-                        grid.uncomputed.append((line, position))
+                    row.append(text)
             if padding > _MOST_PADDING:
                 raise _TooLargeError(f"cells such as {grid.place(line, len(row) - 1)} lie far from the rest.")
             if row:
-                grid.rows.append(row)
-                grid.lines.append(line)
-        for merge in parser.merged_cells.mergeCell if parser.merged_cells else []:
-            _fill(grid, *merge.bounds)
-    return grid
+                yield line, row
+
+    def _formula_rows(self) -> Iterator[tuple[int, tuple[Any, ...]]]:
+        """The rows again, with formulas in place of their values. There are none if no formula can lack its value."""
+        title = self._worksheet.title
+        if self._parts.may_have_uncomputed_formulas(title):
+            yield from _rows(_open(self._data, stored_values=False)[title])
+
+
+def _formula_text(formula: Any) -> str:
+    """An array formula is an object that has its text, and that of a data table has none."""
+    return formula if isinstance(formula, str) else getattr(formula, "text", "=")
 
 
 def _text(value: Any, number_format: str) -> str:

@@ -1,7 +1,9 @@
+import re
 import zipfile
 
 import openpyxl
 import pytest
+from openpyxl.worksheet.formula import ArrayFormula
 
 from morgan.files.reading import read_table
 from morgan.schema import units
@@ -23,6 +25,21 @@ def book():
 def read(book, tmp_path):
     def read(**options):
         book.save(tmp_path / "t.xlsx")
+        return read_table(tmp_path / "t.xlsx", **options)
+
+    return read
+
+
+@pytest.fixture
+def read_edited(book, tmp_path):
+    """Read the workbook after `edit` has changed the XML of its sheets."""
+
+    def read(edit, **options):
+        book.save(tmp_path / "plain.xlsx")
+        with zipfile.ZipFile(tmp_path / "plain.xlsx") as plain, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as edited:
+            for name in plain.namelist():
+                xml = plain.read(name)
+                edited.writestr(name, edit(xml) if "worksheets/" in name else xml.replace(b' fullCalcOnLoad="1"', b""))
         return read_table(tmp_path / "t.xlsx", **options)
 
     return read
@@ -79,6 +96,7 @@ def test_text_may_group_thousands_but_a_stored_number_never_does(book, read):
     ("place", "value", "message"),
     [
         ("C3", "=B3*2", "cell C3 is a formula with no stored value"),
+        ("C3", ArrayFormula("C3", "=SUM(B2:B3)"), "cell C3 is a formula with no stored value"),
         ("A3", "#DIV/0!", "cell A3, in column 'batch', holds the error #DIV/0!"),
         ("XFD900000", "x", "cell XFD900000 holds 'x'"),
     ],
@@ -109,3 +127,47 @@ def test_a_formula_is_read_by_its_stored_value(book, tmp_path, stored, awaits_ca
 def test_a_far_blank_cell_costs_nothing(book, read):
     book.active["XFD1048576"] = " "
     assert read().to_dict("list") == CELLS
+
+
+def test_a_stored_zero_is_a_result_unless_the_workbook_asks_for_calculation(read_edited):
+    assert read_edited(lambda xml: xml.replace(b"<v>0.5", b"<f>1-1</f><v>0")).y.tolist() == ["0.07", "0", "1"]
+
+
+def test_formulas_are_told_from_formatted_blanks_and_may_be_ignored(book, read):
+    book.active["B2"], book.active["C3"], book.active["C4"] = None, "=B3*2", 0
+    book.active["B2"].number_format = "0.00"
+    table = read(ignore=["y"]).fillna("")
+    assert (table.x.tolist(), table.y.tolist()) == (["", "2.125", "3"], ["0.07", "=B3*2", "0"])
+
+
+SPELLINGS = {
+    "plain": lambda xml: xml,
+    "prefixed": lambda xml: re.sub(rb"<(/?)(?=\w)", rb"<\1x:", xml).replace(b"xmlns=", b"xmlns:x="),
+    "single quotes": lambda xml: xml.replace(b'"', b"'"),
+    "UTF-16": lambda xml: xml.decode().encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
+def test_merges_and_formulas_are_found_however_the_xml_is_written(book, read_edited, spell):
+    book.active.merge_cells("A2:A3")
+    book.create_sheet("Notes", 0).merge_cells("B2:B4")
+    assert read_edited(spell).to_dict("list") == CELLS
+    for formula in (b"<f>1</f>", b"<f>1</f><v></v>", b'<f t="shared" si="0"/><v/>'):
+        with pytest.raises(ValueError, match="cell C3 is a formula with no stored value"):
+            read_edited(lambda xml, formula=formula: spell(xml.replace(b"<v>0.5</v>", formula)))
+
+
+@pytest.mark.parametrize("size", [b"A1", b"A1:XFD1048576"])
+def test_the_size_that_a_sheet_declares_is_not_trusted(read_edited, size):
+    assert read_edited(lambda xml: xml.replace(b"A1:C4", size)).to_dict("list") == CELLS
+
+
+def test_a_huge_merged_block_costs_nothing(read_edited):
+    merged = b'</sheetData><mergeCells><mergeCell ref="A9:XFD1048576"/></mergeCells>'
+    assert read_edited(lambda xml: xml.replace(b"</sheetData>", merged)).to_dict("list") == CELLS
+
+
+def test_a_row_past_the_end_of_a_sheet_is_refused(read_edited):
+    with pytest.raises(ValueError, match="more than the limit of 1,000,000 rows"):
+        read_edited(lambda xml: xml.replace(b'<row r="4"', b'<row r="4000000000000"'))
