@@ -35,7 +35,7 @@ def read(data: bytes) -> Grid:
         for row in reader:
             if len(row) > limits.FILE_COLUMNS:
                 limits.check_file_columns(len(row), f"line {line}")
-            cells = row if untouched and reader.line_num == line else list(map(strip, row))
+            cells = tuple(row if untouched and reader.line_num == line else map(strip, row))
             if any(cells):
                 if reader.line_num > line:
                     wrapped.append(len(grid.rows))

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+# The garbage collector stops tracking a tuple of plain strings, but would search a list again at every collection.
+Row = tuple[str, ...]
+
 
 class Stored(str):
     """The text of a workbook cell, with the value and number format that write the same cell again."""
@@ -29,7 +32,7 @@ class Grid:
         notes: What was skipped or assumed in reading, for the user.
     """
 
-    rows: list[list[str]] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
     separator: str | None = None
     uncomputed: list[tuple[int, int]] = field(default_factory=list)

@@ -1,11 +1,10 @@
 """A file's one table, cut from whatever surrounds it, with every cell as it was written."""
 
-import gc
 import re
 import sys
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import chain
@@ -16,7 +15,7 @@ import pandas as pd
 
 from morgan.atomic import PathLike
 from morgan.files import delimited, footer, header
-from morgan.files.grid import Grid
+from morgan.files.grid import Grid, Row
 from morgan.schema import limits
 
 _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -55,19 +54,6 @@ def naming(path: PathLike) -> Iterator[None]:
         raise ValueError(f"{path}: {error}") from error
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Rows form no cycles, yet looking for some would take a third of the time to read them."""
-    running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if running:
-            gc.enable()
-
-
-@_collector_paused()
 def read(path: PathLike, sheet: str | None = None, expected: Collection[str] = ()) -> Written:
     """The table in a file or a pipe; `-` is standard input. `expected` names help to find the header."""
     grid = _grid(path, sheet)
@@ -125,7 +111,7 @@ def _bytes(path: PathLike) -> bytes:
     return b"".join(chunks)
 
 
-def _refuse_uneven_rows(heading: list[str], rows: list[list[str]], lines: list[int]) -> None:
+def _refuse_uneven_rows(heading: Row, rows: list[Row], lines: list[int]) -> None:
     """Between spaces, a blank cell or a name of two words would shift the columns unseen."""
     names = sum(map(bool, heading))
     for row, line in zip(rows, lines, strict=True):
@@ -136,11 +122,11 @@ def _refuse_uneven_rows(heading: list[str], rows: list[list[str]], lines: list[i
             )
 
 
-def _positions(grid: Grid, header_row: int, rows: list[list[str]], lines: list[int]) -> list[int]:
+def _positions(grid: Grid, header_row: int, rows: list[Row], lines: list[int]) -> list[int]:
     """The positions of the named columns, and of any row labels before them. Other cells are an error."""
     heading = grid.rows[header_row]
     named = [i for i, cell in enumerate(heading) if cell]
-    labels = [named[0] - 1] if named[0] and any(row[named[0] - 1 : named[0]] not in ([], [""]) for row in rows) else []
+    labels = [named[0] - 1] if named[0] and any(any(row[named[0] - 1 : named[0]]) for row in rows) else []
     positions = labels + named
     gaps = sorted(set(range(positions[-1])) - set(positions))
     width = positions[-1] + 1
@@ -174,11 +160,12 @@ def _names(grid: Grid, header_row: int, positions: list[int]) -> list[str]:
     return names
 
 
-def _rectangle(rows: list[list[str]], positions: list[int]) -> np.ndarray:
+def _rectangle(rows: list[Row], positions: list[int]) -> np.ndarray:
+    """The cells (rows, positions), with blanks where a row is short."""
     start, width = positions[0], positions[-1] + 1
+    kept: Iterable[Iterable[str]] = rows
     if len(positions) < width or set(map(len, rows)) != {width}:
         whole = len(positions) == width - start
-        for row in rows:  # In place, so that a large file is not held twice.
-            row += [""] * (width - len(row))
-            row[:] = row[start:width] if whole else [row[i] for i in positions]
-    return np.fromiter(chain.from_iterable(rows), object, len(rows) * len(positions)).reshape(len(rows), len(positions))
+        padded = (row + ("",) * (width - len(row)) for row in rows)  # Lazily, so that a large file is not held twice.
+        kept = (row[start:width] if whole else [row[i] for i in positions] for row in padded)
+    return np.fromiter(chain.from_iterable(kept), object, len(rows) * len(positions)).reshape(len(rows), len(positions))

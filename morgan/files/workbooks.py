@@ -15,7 +15,7 @@ from typing import Any
 import openpyxl
 from openpyxl.cell.read_only import EMPTY_CELL
 
-from morgan.files.grid import Grid, Stored
+from morgan.files.grid import Grid, Row, Stored
 from morgan.files.xlsx_parts import Parts
 from morgan.schema import limits, notation
 
@@ -119,7 +119,7 @@ class _Sheet:
                     _fill(grid, *block)
         return grid
 
-    def _text_rows(self, grid: Grid) -> Iterator[tuple[int, list[str]]]:
+    def _text_rows(self, grid: Grid) -> Iterator[tuple[int, Row]]:
         """The number and text of each row that is not blank. Formulas with no stored value are noted in `grid`."""
         # Some scripts store 0 for every formula, and ask the spreadsheet program to calculate them.
         placeholders = (None, 0) if self._parts.awaits_calculation else (None,)
@@ -144,7 +144,7 @@ class _Sheet:
             if padding > _MOST_PADDING:
                 raise _TooLargeError(f"cells such as {grid.place(line, len(row) - 1)} lie far from the rest.")
             if row:
-                yield line, row
+                yield line, tuple(row)
 
     def _formula_rows(self) -> Iterator[tuple[int, tuple[Any, ...]]]:
         """The rows again, with formulas in place of their values. There are none if no formula can lack its value."""
@@ -182,6 +182,7 @@ def _fill(grid: Grid, left: int, top: int, right: int, bottom: int) -> None:
     if len(first) < left or (top == bottom and sum(map(bool, first)) == 1):  # Blank, or a title across the table.
         return
     right = min(right, left + limits.COLUMNS)
-    for row in grid.rows[start:stop]:
-        row += [""] * (right - len(row))
-        row[left - 1 : right] = [first[left - 1]] * (right - left + 1)
+    block = (first[left - 1],) * (right - left + 1)
+    for i in range(start, stop):
+        row = grid.rows[i] + ("",) * (right - len(grid.rows[i]))
+        grid.rows[i] = row[: left - 1] + block + row[right:]
