@@ -7,7 +7,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
@@ -16,6 +15,7 @@ from morgan.analysis import inspection, splits
 from morgan.analysis.design import Design, find_design
 from morgan.analysis.notices import noting_warnings, quietly
 from morgan.analysis.page import Page
+from morgan.analysis.results import AssessmentResults
 from morgan.analysis.study import Study
 from morgan.analysis.trial import Trial
 from morgan.core.estimator import Seed
@@ -26,8 +26,7 @@ Fit = Callable[[MaskedMORGAN, Any, Any, Any], MaskedMORGAN]
 _TOO_FEW = "Too few rows have a value to predict, so none can be held out and scored."
 
 
-@dataclass(repr=False, eq=False)
-class Assessment:
+class Assessment(AssessmentResults):
     """What `assess` found.
 
     Attributes:
@@ -43,15 +42,6 @@ class Assessment:
             `value`, and the other inputs as in rows of the table, `mean`, `lower` and `upper` are the averages of the
             predicted mean and 90% interval. For a text output, `mean` is the probability of `label`.
     """
-
-    model: MaskedMORGAN
-    scores: pd.DataFrame
-    importance: pd.DataFrame
-    effects: pd.DataFrame
-    trial: Trial
-    design: Design | None
-    new_settings: Trial | None
-    fit_warnings: list[str]
 
     def save_html(self, path: atomic.PathLike) -> None:
         """Write the page of `morgan report`. It is self-contained, and shows some rows of the table."""

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import jinja2
 import numpy as np
@@ -14,13 +13,11 @@ from morgan.analysis import charts, figures, inspection, usage, wording
 from morgan.analysis.charts import Panel
 from morgan.analysis.drift import find_drifts
 from morgan.analysis.notices import quietly
+from morgan.analysis.results import AssessmentResults
 from morgan.analysis.trial import GPR_ROWS
 from morgan.analysis.usage import Origin
 from morgan.analysis.verdict import Grade, Verdict, judge
 from morgan.schema.columns import Name
-
-if TYPE_CHECKING:
-    from morgan.analysis.assessment import Assessment
 
 _MOST_PLOTTED = 12  # Outputs that get figures.
 _MOST_JOINT = 6
@@ -51,7 +48,7 @@ class Page:
     `origin` is None for a table that came from Python and not from a file. `quick` says that training was cut short.
     """
 
-    assessment: Assessment
+    assessment: AssessmentResults
     origin: Origin | None = None
     quick: bool = False
 
