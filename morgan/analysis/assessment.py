@@ -12,12 +12,12 @@ from sklearn.base import clone
 
 from morgan import atomic
 from morgan.analysis import inspection, splits
+from morgan.analysis.cross_validation import CrossValidation
 from morgan.analysis.design import Design, find_design
 from morgan.analysis.notices import noting_warnings, quietly
 from morgan.analysis.page import Page
 from morgan.analysis.results import AssessmentResults
 from morgan.analysis.study import Study
-from morgan.analysis.trial import Trial
 from morgan.core.estimator import Seed
 from morgan.masked.model import MaskedMORGAN
 
@@ -49,7 +49,7 @@ class Assessment(AssessmentResults):
             scratch.write_text(Page(self).document(), "utf-8")
 
     def __repr__(self) -> str:
-        return f"Assessment of {len(self.trial.study.table):,} rows, with the scores\n{self.scores}"
+        return f"Assessment of {len(self.cross_validation.study.table):,} rows, with the scores\n{self.scores}"
 
 
 def assess(
@@ -92,15 +92,15 @@ def assess(
     with noting_warnings() as fit_warnings:
         final = fitter.fitted(X, y, groups)
     with quietly():
-        trial = fitter.trial(study, random_splits, "Testing on held-out rows")
-        if not trial.forecasts:
+        cv = fitter.cross_validate(study, random_splits, "Testing on held-out rows")
+        if not cv.draws:
             raise ValueError(_TOO_FEW)
         fitter.say("Finding which inputs matter, and how.")
-        importance = inspection.importance(trial)
+        importance = inspection.importance(cv)
         effects = inspection.effects(study, final, importance)
         design = find_design(study, {name for _, name in importance.index[importance["matters"]]})
-        new_settings = _test_new_settings(fitter, trial, design) if design else None
-    return Assessment(final, trial.scores, importance, effects, trial, design, new_settings, fit_warnings)
+        new_settings = _test_new_settings(fitter, cv, design) if design else None
+    return Assessment(final, cv.scores, importance, effects, cv, design, new_settings, fit_warnings)
 
 
 def _whole_seed(random_state: Seed) -> int:
@@ -133,7 +133,7 @@ class _Fitter:
         model = clone(self.model)
         return self.fit(model, X, y, groups) if self.fit else model.fit(X, y, groups=groups)
 
-    def trial(self, study: Study, chosen: list[splits.Split], purpose: str) -> Trial:
+    def cross_validate(self, study: Study, chosen: list[splits.Split], purpose: str) -> CrossValidation:
         models = []
         for count, (train, _) in enumerate(chosen, 1):
             self.say(f"{purpose}: model {count} of {len(chosen)}.")
@@ -141,13 +141,13 @@ class _Fitter:
             # A model holds out groups of its own, which it cannot do if only one is left.
             groups = study.groups.iloc[train] if study.groups is not None and np.ptp(study.units[train]) else None
             models.append(self.fitted(rows[study.inputs], rows[study.targets] if study.targets else None, groups))
-        return Trial(study, chosen, models)
+        return CrossValidation(study, chosen, models)
 
 
-def _test_new_settings(fitter: _Fitter, trial: Trial, design: Design) -> Trial | None:
-    """Hold out whole settings of a design, unless `trial` has done so or there is nothing to learn them from."""
-    if not (design.is_shared(trial.splits) and design.can_predict_new_settings(trial.study)):
+def _test_new_settings(fitter: _Fitter, cv: CrossValidation, design: Design) -> CrossValidation | None:
+    """Hold out whole settings of a design, unless `cv` has done so or there is nothing to learn them from."""
+    if not (design.is_shared(cv.splits) and design.can_predict_new_settings(cv.study)):
         return None
-    study = replace(trial.study, outputs=design.measured(trial.study))
-    second = fitter.trial(study, splits.by_setting(study, design.settings), "Testing on new settings")
-    return second if second.splits and second.forecasts else None
+    study = replace(cv.study, outputs=design.measured(cv.study))
+    second = fitter.cross_validate(study, splits.by_setting(study, design.settings), "Testing on new settings")
+    return second if second.splits and second.draws else None

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import pandas as pd
 from scipy import stats
 
+from morgan.analysis.cross_validation import OURS, CrossValidation
 from morgan.analysis.notices import quietly
 from morgan.analysis.outcomes import NumberOutcome
-from morgan.analysis.trial import OURS, Trial
 from morgan.schema.cells import kind_of
 from morgan.schema.columns import Name
 
@@ -25,15 +25,15 @@ class Drift(NamedTuple):
     change: float
 
 
-def find_drifts(trial: Trial, unmodelled: pd.DataFrame) -> list[Drift]:
+def find_drifts(cv: CrossValidation, unmodelled: pd.DataFrame) -> list[Drift]:
     """The drifts of the numeric outputs with any dates among the `unmodelled` columns of the table."""
     drifts = []
     for date, cells in unmodelled.reset_index(drop=True).items():
         if kind_of(cells.astype(object)) != "dates or times":
             continue
         days = _days(cells)
-        for output, methods in trial.forecasts.items():
-            outcome, (draws, rows) = trial.study.outcomes[output], methods[OURS]
+        for output, methods in cv.draws.items():
+            outcome, (draws, rows) = cv.study.outcomes[output], methods[OURS]
             if not isinstance(outcome, NumberOutcome):
                 continue
             # The rows of one day may share an error that is no trend, so each day counts once.

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from morgan.analysis.charts import Axis, Canvas, Panel
+from morgan.analysis.cross_validation import OURS, CrossValidation
 from morgan.analysis.inspection import commonest
 from morgan.analysis.outcomes import NumberOutcome, interval
 from morgan.analysis.study import Study
-from morgan.analysis.trial import OURS, Trial
 from morgan.analysis.wording import exact, listing
 from morgan.core import summaries
 from morgan.masked.model import MaskedMORGAN
@@ -79,13 +79,13 @@ def _effect_on_labels(study: Study, output: Name, varied: Name, curve: pd.DataFr
     return Panel("", [plot], legend)
 
 
-def predictions(trial: Trial, output: Name) -> Panel:
+def predictions(cv: CrossValidation, output: Name) -> Panel:
     """Held-out predictions against what was measured or, for text, how often each label was recognised."""
-    outcome, (draws, rows) = trial.study.outcomes[output], trial.forecasts[output][OURS]
+    outcome, (draws, rows) = cv.study.outcomes[output], cv.draws[output][OURS]
     if not isinstance(outcome, NumberOutcome):
         truth, guesses = outcome.values[rows], summaries.likeliest(draws.T)[0]
         axis, strips = Axis.percent("rows given their right label"), []
-        for label in commonest(trial.study.table[output].iloc[rows]):
+        for label in commonest(cv.study.table[output].iloc[rows]):
             right = guesses[truth == label] == label
             strips.append(Canvas(axis, label=f"{label}: {right.sum():,} of {len(right):,}"))
             strips[-1].band([0, right.mean()], *_BAR, "green solid")
@@ -101,10 +101,10 @@ def predictions(trial: Trial, output: Name) -> Panel:
     return Panel(f"{output}: predictions", [plot])
 
 
-def calibration(trial: Trial, output: Name) -> Panel:
+def calibration(cv: CrossValidation, output: Name) -> Panel:
     """How often the model was right, against how sure it said that it was."""
-    outcome, methods = trial.study.outcomes[output], trial.forecasts[output]
-    stated, seen = ("stated chance", "labels right") if trial.study.is_text(output) else ("interval", "values held")
+    outcome, methods = cv.study.outcomes[output], cv.draws[output]
+    stated, seen = ("stated chance", "labels right") if cv.study.is_text(output) else ("interval", "values held")
     plot, legend = Canvas(Axis.percent(stated), Axis.percent(seen)), {}
     plot.line([0, 1], [0, 1], "grey thin")
     if isinstance(outcome, NumberOutcome):

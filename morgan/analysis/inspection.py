@@ -7,9 +7,9 @@ notice an input that changes only the spread, and give each curve its band.
 import numpy as np
 import pandas as pd
 
+from morgan.analysis.cross_validation import CrossValidation
 from morgan.analysis.outcomes import interval
 from morgan.analysis.study import Study
-from morgan.analysis.trial import Trial
 from morgan.masked.model import MaskedMORGAN
 from morgan.schema.columns import Name
 
@@ -23,20 +23,20 @@ _CURVES = 6  # For each target. With no target every column has curves, and so g
 _CURVES_WITHOUT_TARGET = 2
 
 
-def importance(trial: Trial) -> pd.DataFrame:
+def importance(cv: CrossValidation) -> pd.DataFrame:
     """How much worse each output's held-out score is when one input takes its cells from other rows."""
-    study, rng, held_out = trial.study, np.random.default_rng(trial.study.seed), trial.held_out
+    study, rng, held_out = cv.study, np.random.default_rng(cv.study.seed), cv.held_out
     cells = held_out.iloc[np.resize(rng.permutation(len(held_out)), max(_SHUFFLED_ROWS, len(held_out)))]
     # They come from the whole table, because an input may be constant within the few groups that are held out.
     donors = study.table.iloc[rng.integers(len(study.table), size=len(cells))].set_axis(cells.index)
 
     def losses(asked: list[Name], query: pd.DataFrame) -> dict[Name, pd.Series]:
         return {
-            name: pd.Series(study.outcomes[name].losses(*forecast)).groupby(forecast.rows).mean()
-            for name, forecast in trial.ask(asked, query, _DRAWS).items()
+            name: pd.Series(study.outcomes[name].losses(*drawn)).groupby(drawn.rows).mean()
+            for name, drawn in cv.draw_held_out(asked, query, _DRAWS).items()
         }
 
-    rises: dict[Name, dict[Name, pd.Series]] = {name: {} for name in trial.forecasts}
+    rises: dict[Name, dict[Name, pd.Series]] = {name: {} for name in cv.draws}
     for asked in study.questions:
         before = losses(asked, cells)
         for shuffled in study.inputs if study.targets else [name for name in study.outputs if name not in asked]:
@@ -44,7 +44,7 @@ def importance(trial: Trial) -> pd.DataFrame:
             query[shuffled] = donors[shuffled]
             for name, after in losses(asked, query).items():
                 rises[name][shuffled] = after - before[name]
-    ranked = {name: _ranked(rises[name], trial.losses(name, "baseline").mean()) for name in rises}
+    ranked = {name: _ranked(rises[name], cv.losses(name, "baseline").mean()) for name in rises}
     return pd.concat(ranked, names=["output", "input"])
 
 

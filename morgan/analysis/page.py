@@ -11,12 +11,12 @@ import pandas as pd
 from morgan import __version__
 from morgan.analysis import charts, figures, inspection, usage, wording
 from morgan.analysis.charts import Panel
+from morgan.analysis.cross_validation import GPR_ROWS
 from morgan.analysis.drift import find_drifts
 from morgan.analysis.notices import quietly
 from morgan.analysis.results import AssessmentResults
-from morgan.analysis.trial import GPR_ROWS
 from morgan.analysis.usage import Origin
-from morgan.analysis.verdict import Grade, Verdict, judge
+from morgan.analysis.verdict import Grade, Verdict, verdict_on
 from morgan.schema.columns import Name
 
 _MOST_PLOTTED = 12  # Outputs that get figures.
@@ -53,7 +53,8 @@ class Page:
     quick: bool = False
 
     def __post_init__(self) -> None:
-        self.trial, self.study, self.design = self.assessment.trial, self.assessment.trial.study, self.assessment.design
+        self.cv, self.design = self.assessment.cross_validation, self.assessment.design
+        self.study = self.cv.study
 
     def document(self, model_digest: str = "") -> str:
         """The whole page. It records the digest of the model file that is written with it, if there is one."""
@@ -89,15 +90,15 @@ class Page:
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
-        drifts = find_drifts(self.trial, self.cells.drop(columns=self.study.table.columns))
+        drifts = find_drifts(self.cv, self.cells.drop(columns=self.study.table.columns))
         ranking, new_settings = self.assessment.importance, self.assessment.new_settings
         return [
-            judge(self.trial, name, inspection.leading(ranking, name), new_settings, drifts) for name in self.outputs
+            verdict_on(self.cv, name, inspection.leading(ranking, name), new_settings, drifts) for name in self.outputs
         ]
 
     @property
     def plotted(self) -> list[Name]:
-        return [name for name in self.outputs if name in self.trial.forecasts][:_MOST_PLOTTED]
+        return [name for name in self.outputs if name in self.cv.draws][:_MOST_PLOTTED]
 
     @cached_property
     def leading(self) -> dict[Name, list[Name]]:
@@ -121,7 +122,7 @@ class Page:
         return figures.effects(self.study, output, curves[shown])
 
     def check_panels(self) -> list[Panel]:
-        return [draw(self.trial, name) for name in self.plotted for draw in (figures.predictions, figures.calibration)]
+        return [draw(self.cv, name) for name in self.plotted for draw in (figures.predictions, figures.calibration)]
 
     @cached_property
     def joint_panels(self) -> list[Panel]:

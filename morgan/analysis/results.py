@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from morgan.analysis.cross_validation import CrossValidation
 from morgan.analysis.design import Design
-from morgan.analysis.trial import Trial
 from morgan.masked.model import MaskedMORGAN
 
 
@@ -14,7 +14,7 @@ class AssessmentResults:
     """The data of an `Assessment`, which documents `model`, `scores`, `importance` and `effects`.
 
     Attributes:
-        trial: The cross-validation on rows held out at random.
+        cross_validation: The cross-validation on rows held out at random.
         design: The design of the experiment, if the table has one.
         new_settings: A second cross-validation that holds out whole settings of that design, if one was needed.
         fit_warnings: The warnings from fitting `model`.
@@ -24,7 +24,7 @@ class AssessmentResults:
     scores: pd.DataFrame
     importance: pd.DataFrame
     effects: pd.DataFrame
-    trial: Trial
+    cross_validation: CrossValidation
     design: Design | None
-    new_settings: Trial | None
+    new_settings: CrossValidation | None
     fit_warnings: list[str]

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from morgan.analysis.cross_validation import OURS, CrossValidation
 from morgan.analysis.drift import Drift
 from morgan.analysis.outcomes import LEVEL, NumberOutcome
-from morgan.analysis.trial import OURS, Trial
 from morgan.analysis.usage import gpr_takes
 from morgan.analysis.wording import exact, listing, number
 from morgan.schema.columns import Name
@@ -44,32 +44,34 @@ class Verdict:
     prefers_gpr: bool
 
 
-def judge(trial: Trial, name: Name, inputs: list[Name], new_settings: Trial | None, drifts: list[Drift]) -> Verdict:
+def verdict_on(
+    cv: CrossValidation, name: Name, inputs: list[Name], new_settings: CrossValidation | None, drifts: list[Drift]
+) -> Verdict:
     """The verdict on one output, given the `inputs` that matter to it and any further evidence."""
-    study = trial.study
+    study = cv.study
     if study.table[name].nunique() < 2:
         return Verdict(name, Grade.UNKNOWN, [], ["It has only one value, so there is nothing to learn."], False)
-    if name not in trial.forecasts:
+    if name not in cv.draws:
         return Verdict(name, Grade.UNKNOWN, [], ["None of its values could be held out and tested."], False)
-    scores = trial.scores.loc[name]
-    facts, count = _facts(trial, name), int(scores["rows"].iloc[0])
+    scores = cv.scores.loc[name]
+    facts, count = _facts(cv, name), int(scores["rows"].iloc[0])
     if count < _FEWEST_VALUES:
         advice = (
             f"Only {count} values could be tested, so these figures may be far out. Collect {_FEWEST_VALUES} or more."
         )
         return Verdict(name, Grade.UNKNOWN, facts, [advice], False)
 
-    has_learnt = _beats(trial, name, OURS, "baseline")
-    prefers_gpr = "GPR" in scores.index and _beats(trial, name, "GPR", OURS) and _beats(trial, name, "GPR", "baseline")
-    cautions = [_gpr_is_better(trial, name)] if prefers_gpr else []
+    has_learnt = _beats(cv, name, OURS, "baseline")
+    prefers_gpr = "GPR" in scores.index and _beats(cv, name, "GPR", OURS) and _beats(cv, name, "GPR", "baseline")
+    cautions = [_gpr_is_better(cv, name)] if prefers_gpr else []
     if not has_learnt:
         cautions.insert(0, _learnt_nothing(prefers_gpr))
     elif _gain(scores, OURS, "baseline") < _USEFUL_GAIN:
         cautions.append("The inputs tell it only a little. Look for something else to measure that may explain more.")
     cautions += _narrow_intervals(scores.loc[OURS])
-    cautions += _few_groups(trial)
-    if has_learnt and new_settings and name in new_settings.forecasts:
-        fact, caution = _at_new_settings(trial, new_settings, name)
+    cautions += _few_groups(cv)
+    if has_learnt and new_settings and name in new_settings.draws:
+        fact, caution = _at_new_settings(cv, new_settings, name)
         facts.append(fact)
         cautions += caution
     if has_learnt and inputs:
@@ -84,18 +86,18 @@ def _gain(scores: pd.DataFrame, method: str, rival: str) -> float:
     return 1 - own / other if other > 0 else 0.0
 
 
-def _beats(trial: Trial, name: Name, method: str, rival: str) -> bool:
+def _beats(cv: CrossValidation, name: Name, method: str, rival: str) -> bool:
     """Whether `method` scores better than `rival` by enough to matter, and by more than the luck of the rows."""
-    gain = _gain(trial.scores.loc[name], method, rival)
-    units = trial.study.units[trial.forecasts[name][OURS].rows]
-    leads = pd.Series(trial.losses(name, rival) - trial.losses(name, method)).groupby(units).mean()
+    gain = _gain(cv.scores.loc[name], method, rival)
+    units = cv.study.units[cv.draws[name][OURS].rows]
+    leads = pd.Series(cv.losses(name, rival) - cv.losses(name, method)).groupby(units).mean()
     is_clear = leads.mean() > stats.t.ppf(0.95, len(leads) - 1) * leads.sem()
     return bool(gain >= _PLAIN_GAIN or (gain >= _REAL_GAIN and is_clear))
 
 
-def _facts(trial: Trial, name: Name) -> list[str]:
-    ours, baseline = trial.scores.loc[name].loc[OURS], trial.scores.loc[name].loc["baseline"]
-    outcome, tested = trial.study.outcomes[name], f"On {ours['rows']:,.0f} values that it had not seen"
+def _facts(cv: CrossValidation, name: Name) -> list[str]:
+    ours, baseline = cv.scores.loc[name].loc[OURS], cv.scores.loc[name].loc["baseline"]
+    outcome, tested = cv.study.outcomes[name], f"On {ours['rows']:,.0f} values that it had not seen"
     if not isinstance(outcome, NumberOutcome):
         return [
             f"{tested}, its likeliest label was right {ours['labels right']:.0%} of the time. "
@@ -122,13 +124,13 @@ def _learnt_nothing(prefers_gpr: bool) -> str:
     return found if prefers_gpr else f"{found} {advice}"
 
 
-def _gpr_is_better(trial: Trial, name: Name) -> str:
-    scores = trial.scores.loc[name]
+def _gpr_is_better(cv: CrossValidation, name: Name) -> str:
+    scores = cv.scores.loc[name]
     found = (
         f"GPR is better here, by {_gain(scores, 'GPR', OURS):.0%} in score, and was typically off by "
         f"{number(scores.at['GPR', 'mean error'], 2)}. It is a Gaussian process, which suits smooth responses."
     )
-    if gpr_takes(trial.study, name):
+    if gpr_takes(cv.study, name):
         return f"{found} Use morgan.GPR for this column, as the last section shows."
     return f"{found} Use morgan.GPR for this column, once you have put a value in place of each blank and range."
 
@@ -142,15 +144,15 @@ def _narrow_intervals(ours: pd.Series) -> list[str]:
     return [f"Its intervals {doubt}: {1 - held:.0%} of values fell outside them, not 10%. Allow a wider margin."]
 
 
-def _few_groups(trial: Trial) -> list[str]:
-    count = len(np.unique(trial.study.units))
+def _few_groups(cv: CrossValidation) -> list[str]:
+    count = len(np.unique(cv.study.units))
     return [f"There are only {count} groups, so a new one may well behave otherwise."] if count < _FEWEST_GROUPS else []
 
 
-def _at_new_settings(trial: Trial, new_settings: Trial, name: Name) -> tuple[str, list[str]]:
+def _at_new_settings(cv: CrossValidation, new_settings: CrossValidation, name: Name) -> tuple[str, list[str]]:
     """A sentence on the settings that were left out whole, and a caution if they went badly."""
-    tested, new = trial.scores.loc[name].loc[OURS], new_settings.scores.loc[name].loc[OURS]
-    if trial.study.is_text(name):
+    tested, new = cv.scores.loc[name].loc[OURS], new_settings.scores.loc[name].loc[OURS]
+    if cv.study.is_text(name):
         result = f"it was right {new['labels right']:.0%} of the time"
     else:
         result = f"it was off by {number(new['mean error'], 2)}, and its intervals held {new['90% coverage']:.0%}"

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import morgan
-from morgan.analysis import trial
+from morgan.analysis import cross_validation
 from morgan.analysis.page import Page
 
 
@@ -40,7 +40,7 @@ class Oracle:
 @pytest.fixture
 def assess_with(monkeypatch):
     """Assess the columns that `rules` names, or with `targets=False` the whole table. `.fits` lists the fits."""
-    monkeypatch.setattr(trial, "GPR_ROWS", 60)  # Enough for these simple tables, and far quicker.
+    monkeypatch.setattr(cross_validation, "GPR_ROWS", 60)  # Enough for these simple tables, and far quicker.
 
     def run(table, rules, groups=None, targets=True):
         def fit(model, X, y, groups):

@@ -38,7 +38,7 @@ def test_true_draws_get_the_scores_that_theory_gives(assess_with, line, truth):
 
 
 def test_a_thousand_rows_cost_two_fits_and_no_scored_row_is_trained_on(assess_with, line, truth):
-    scored = assess_with(line, truth).trial.forecasts["y"]["MaskedMORGAN"].rows
+    scored = assess_with(line, truth).cross_validation.draws["y"]["MaskedMORGAN"].rows
     assert [len(rows) for rows in assess_with.fits] == [1000, 800]
     assert not set(scored) & set(assess_with.fits[1].index)
 

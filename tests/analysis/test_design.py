@@ -46,7 +46,7 @@ def test_settings_left_out_share_neither_setting_nor_group_with_training(batch_o
     table = experiment()
     groups = np.asarray(batch_of(table))
     found = assess_with(table.drop(columns="count"), RULES, groups)
-    splits = (found.new_settings or found.trial).splits
+    splits = (found.new_settings or found.cross_validation).splits
     assert not found.design.is_shared(splits)
     assert all(not set(groups[train]) & set(groups[test]) for train, test in splits)
     assert len({found.design.settings[row] for _, test in splits for row in test}) == 18

@@ -1,4 +1,4 @@
-"""Ask models about the rows that they never saw, beside a Gaussian process and a baseline that ignores the inputs."""
+"""Cross-validate the model, a Gaussian process, and a baseline that ignores the inputs, all on the same rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,31 +21,31 @@ _DRAWS = 200  # Ten of them lie in each tail of a 90% interval.
 _MEASURES = ["rows", "score", "mean error", "RMS error", "90% width", "90% coverage", "labels right"]
 
 
-class Forecast(NamedTuple):
+class HeldOutDraws(NamedTuple):
     """Draws (rows, n_draws) of one column, and the positions (rows,) of the held-out rows that they are for."""
 
     draws: np.ndarray
     rows: np.ndarray
 
     @classmethod
-    def joined(cls, parts: list[Forecast]) -> Forecast:
+    def joined(cls, parts: list[HeldOutDraws]) -> HeldOutDraws:
         return cls(np.concatenate([part.draws for part in parts]), np.concatenate([part.rows for part in parts]))
 
 
 @dataclass
-class Trial:
-    """Some splits of a table, and the model that was trained on each."""
+class CrossValidation:
+    """Splits of a table into training and held-out rows, and the model that was trained on each."""
 
     study: Study
     splits: list[Split]
     models: list[MaskedMORGAN]
 
-    def ask(self, asked: list[Name], cells: pd.DataFrame, n_draws: int) -> dict[Name, Forecast]:
+    def draw_held_out(self, asked: list[Name], cells: pd.DataFrame, n_draws: int) -> dict[Name, HeldOutDraws]:
         """The models' draws of the `asked` columns, wherever those were measured.
 
         `cells` holds held-out rows, indexed by position. Each goes to the model that did not see it.
         """
-        parts: dict[Name, list[Forecast]] = {}
+        parts: dict[Name, list[HeldOutDraws]] = {}
         for split, model in zip(self.splits, self.models, strict=True):
             query = cells[cells.index.isin(split.test)]
             if not len(query) or not all(len(self._measured(name, split.train)) for name in asked):
@@ -53,8 +53,8 @@ class Trial:
             query = _within_reach(query, self.study, split.train)
             for name, draws in self.study.draw(model, query, asked, n_draws).items():
                 if (measured := query.index.isin(self._measured(name, split.test))).any():
-                    parts.setdefault(name, []).append(Forecast(draws[measured], query.index.to_numpy()[measured]))
-        return {name: Forecast.joined(parts[name]) for name in asked if name in parts}
+                    parts.setdefault(name, []).append(HeldOutDraws(draws[measured], query.index.to_numpy()[measured]))
+        return {name: HeldOutDraws.joined(parts[name]) for name in asked if name in parts}
 
     @property
     def held_out(self) -> pd.DataFrame:
@@ -62,33 +62,33 @@ class Trial:
         return self.study.table.iloc[np.concatenate([split.test for split in self.splits])]
 
     @cached_property
-    def forecasts(self) -> dict[Name, dict[str, Forecast]]:
+    def draws(self) -> dict[Name, dict[str, HeldOutDraws]]:
         """For each output that can be scored, each method's draws for the same rows."""
-        forecasts = {}
+        by_output = {}
         for asked in self.study.questions:
-            for name, ours in self.ask(asked, self.held_out, _DRAWS).items():
-                forecasts[name] = {OURS: ours} | self._rivals(name, asked)
-        return forecasts
+            for name, ours in self.draw_held_out(asked, self.held_out, _DRAWS).items():
+                by_output[name] = {OURS: ours} | self._rivals(name, asked)
+        return by_output
 
     @cached_property
     def scores(self) -> pd.DataFrame:
         """A row for each output and method."""
         scores = {}
-        for name, methods in self.forecasts.items():
-            for method, forecast in methods.items():
-                shared = {"rows": len(forecast.rows), "score": self.losses(name, method).mean()}
-                scores[name, method] = shared | self.study.outcomes[name].measures(*forecast)
+        for name, methods in self.draws.items():
+            for method, drawn in methods.items():
+                shared = {"rows": len(drawn.rows), "score": self.losses(name, method).mean()}
+                scores[name, method] = shared | self.study.outcomes[name].measures(*drawn)
         index = pd.MultiIndex.from_tuples(scores, names=["output", "method"])
         return pd.DataFrame(scores.values(), index, _MEASURES).dropna(axis=1, how="all")
 
     def losses(self, name: Name, method: str) -> np.ndarray:
         """The score of each held-out value."""
-        return self.study.outcomes[name].losses(*self.forecasts[name][method])
+        return self.study.outcomes[name].losses(*self.draws[name][method])
 
     def _measured(self, name: Name, rows: np.ndarray) -> np.ndarray:
         return rows[self.study.table[name].notna().to_numpy()[rows]]
 
-    def _rivals(self, name: Name, hidden: list[Name]) -> dict[str, Forecast]:
+    def _rivals(self, name: Name, hidden: list[Name]) -> dict[str, HeldOutDraws]:
         """The baseline and, if it can answer for every split, GPR."""
         values, rng = self.study.values, np.random.default_rng(self.study.seed)
         inputs, output = values.drop(columns=hidden), values[name]
@@ -99,7 +99,7 @@ class Trial:
         if can_fit and not self.study.is_text(name):
             rivals["GPR"] = [_gaussian_process(inputs, output, split, rng) for split in splits]
         rivals["baseline"] = [_baseline(output, split) for split in splits]
-        return {method: Forecast.joined(parts) for method, parts in rivals.items()}
+        return {method: HeldOutDraws.joined(parts) for method, parts in rivals.items()}
 
 
 def _within_reach(query: pd.DataFrame, study: Study, train: np.ndarray) -> pd.DataFrame:
@@ -112,14 +112,14 @@ def _within_reach(query: pd.DataFrame, study: Study, train: np.ndarray) -> pd.Da
     return query
 
 
-def _baseline(output: pd.Series, split: Split) -> Forecast:
+def _baseline(output: pd.Series, split: Split) -> HeldOutDraws:
     """The same draws for every row: training values, evenly spread through their order."""
     ordered = output.iloc[split.train].sort_values().to_numpy()
     draws = ordered[((np.arange(_DRAWS) + 0.5) * len(ordered) / _DRAWS).astype(int)]
-    return Forecast(np.tile(draws, (len(split.test), 1)), split.test)
+    return HeldOutDraws(np.tile(draws, (len(split.test), 1)), split.test)
 
 
-def _gaussian_process(inputs: pd.DataFrame, output: pd.Series, split: Split, rng: np.random.Generator) -> Forecast:
+def _gaussian_process(inputs: pd.DataFrame, output: pd.Series, split: Split, rng: np.random.Generator) -> HeldOutDraws:
     """GPR cannot take blanks, so it gets each input's median or commonest label in their place."""
     known = inputs.iloc[split.train].dropna(axis=1, how="all")
     usual = {
@@ -130,4 +130,4 @@ def _gaussian_process(inputs: pd.DataFrame, output: pd.Series, split: Split, rng
     known, query = (part.fillna(usual).set_axis(range(len(usual)), axis=1) for part in (known, query))
     with threadpool_limits(1):  # On a busy computer, threads that share such small matrices wait for each other.
         process = GPR(n_rows=GPR_ROWS, random_state=rng).fit(known, output.to_numpy()[split.train])
-        return Forecast(process.sample(query, _DRAWS, random_state=rng)[..., 0], split.test)
+        return HeldOutDraws(process.sample(query, _DRAWS, random_state=rng)[..., 0], split.test)
