@@ -47,7 +47,7 @@ def read(data: bytes) -> Grid:
             f"line {line} starts a cell longer than the limit of {csv.field_size_limit():,} characters. "
             "Look for a stray quote."
         ) from error
-    _refuse_swallowed_rows(grid, wrapped, separator)
+    _refuse_rows_joined_by_quotes(grid, wrapped, separator)
     return grid
 
 
@@ -88,16 +88,16 @@ def _separator(sample: str) -> str:
     if 2 * spaced >= len(last) and not set("".join(last)) & set(_SEPARATORS):
         return " "
 
-    def merit(separator: str) -> int:
+    def score(separator: str) -> int:
         rows = [row for row in csv.reader(lines, delimiter=separator, skipinitialspace=True) if len(row) > 1]
         numbers = "".join(cell for row in rows for cell in row if notation.is_quantity(cell.strip()))
         return 2 * len(rows) + sum(map(str.isdigit, numbers))
 
     present = [separator for separator in _SEPARATORS if separator in sample] or [","]
-    return max(present, key=merit) if len(present) > 1 else present[0]
+    return max(present, key=score) if len(present) > 1 else present[0]
 
 
-def _refuse_swallowed_rows(grid: Grid, wrapped: list[int], separator: str) -> None:
+def _refuse_rows_joined_by_quotes(grid: Grid, wrapped: list[int], separator: str) -> None:
     """A quoted cell may hold line breaks, but not lines that are rows of the table in their own right."""
     if not wrapped:
         return

@@ -31,7 +31,7 @@ class Header:
 
 def find(grid: Grid, expected: Collection[str] = ()) -> Header:
     """The header, its units and the start of the data. A row that holds `expected` names is sure to be the header."""
-    top = _Top(grid)
+    top = _TopRows(grid)
     keys = set(map(name_key, expected))
     matches = [len(keys.intersection(map(name_key, row))) for row in top.rows] if keys else [0]
     best = max(range(len(matches)), key=lambda i: (matches[i], top.covers(i)))
@@ -68,7 +68,7 @@ def _is_number(cell: str) -> bool:
     return notation.is_quantity(cell) and not cell.startswith("1/")  # 1/min is a unit.
 
 
-class _Top:
+class _TopRows:
     """The first rows of a file, and what its typical rows of data look like."""
 
     def __init__(self, grid: Grid) -> None:
@@ -139,7 +139,7 @@ class _Top:
                 )
 
 
-def _by_contents(top: _Top) -> int:
+def _by_contents(top: _TopRows) -> int:
     """The first row that has a cell over every column, unless a later one names the columns before the data start."""
     rows = range(len(top.rows))
     header = next(filter(top.covers, rows), max(rows, key=lambda row: len(top.filled[row])))
@@ -163,7 +163,7 @@ def _by_contents(top: _Top) -> int:
     )
 
 
-def _is_a_note(top: _Top, first: int, later: int) -> bool:
+def _is_a_note(top: _TopRows, first: int, later: int) -> bool:
     """Whether row `first` is only a note as wide as the table, given that row `later` could name the columns too."""
     above, below = top.cells(first), top.cells(later)
     apart = top.grid.follows_gap(later) and not top.grid.follows_gap(later + 1)
@@ -191,7 +191,7 @@ def _is_a_note(top: _Top, first: int, later: int) -> bool:
     )
 
 
-def _names_in_numbers(top: _Top, header: int) -> bool:
+def _names_in_numbers(top: _TopRows, header: int) -> bool:
     """Whether a row that starts with digits over every numeric column names them, as wavelengths and years do."""
     positions = sorted(top.filled[header] & top.numeric)
     below = [row for row in range(header + 1, len(top.rows)) if top.numbers[row].issuperset(positions)]

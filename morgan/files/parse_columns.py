@@ -1,4 +1,4 @@
-"""Turn a written column into plain numbers or labels, or name the cell that could be read in two ways."""
+"""Parse a column of a raw table into plain numbers or labels, or name the cell that could be read in two ways."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ import numpy as np
 
 from morgan.files.grid import Stored
 from morgan.files.header import unescaped
-from morgan.files.raw_table import Written
+from morgan.files.raw_table import RawTable
 from morgan.schema import notation, units
 
 _SPREADSHEET_ERROR = re.compile(r"(?m)^(#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|#{3,})|Err:\d{3})$")
@@ -31,9 +31,9 @@ class Numbers:
 
 
 class Columns:
-    """The columns of one written table, by position. What one shows of the decimal mark helps to read another."""
+    """The columns of one raw table, by position. What one shows of the decimal mark helps to read another."""
 
-    def __init__(self, table: Written) -> None:
+    def __init__(self, table: RawTable) -> None:
         self.table = table
         self._texts: dict[int, str] = {}
 
@@ -43,7 +43,7 @@ class Columns:
         return self._texts[column]
 
     def refuse_spreadsheet_faults(self, columns: Collection[int]) -> None:
-        """Name the first formula in these columns that failed, or that was never worked out."""
+        """Name the first formula in these columns that failed, or that was never calculated."""
         table = self.table
         positions = {table.positions[column] for column in columns}
         for line, position in table.grid.uncomputed:
@@ -135,11 +135,11 @@ class Columns:
             text += "\n0.5"  # A workbook's own numbers prove a decimal point, whatever their digits.
         if proven := self._proven_mark(column, text):
             return proven
-        doubts = [(mark, match) for mark in ".," if (match := notation.two_faced(text, mark))]
-        if not doubts:
+        ambiguous = [(mark, match) for mark in ".," if (match := notation.two_faced(text, mark))]
+        if not ambiguous:
             return "."
-        mark, match = doubts[-1]
-        if len(doubts) == 1 and (chosen := self._likely_mark(text, mark, known)):
+        mark, match = ambiguous[-1]
+        if len(ambiguous) == 1 and (chosen := self._likely_mark(text, mark, known)):
             if chosen != mark:
                 self.table.grid.notes.append(f"read {match[0]} in {self.table.names[column]!r} as thousands")
             return chosen

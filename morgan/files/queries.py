@@ -1,4 +1,4 @@
-"""Read a file of questions in the terms of the model that will answer them."""
+"""Read a file of queries, using the column names, types and units of the model that will answer them."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from morgan.files import raw_table
 from morgan.files.grid import Stored
 from morgan.files.header import name_key
 from morgan.files.parse_columns import Columns, Numbers
-from morgan.files.reading import as_frame, say_notes
+from morgan.files.reading import as_frame, warn_of_notes
 from morgan.schema import notation, units
 from morgan.schema.cells import label
 from morgan.schema.columns import Category, Name, Number
@@ -38,7 +38,7 @@ class Query:
 
 def read_query(path: PathLike, schema: Schema, sheet: str | None = None) -> Query:
     """Only the columns that the model uses are interpreted. The others may hold anything."""
-    with raw_table.naming(path):
+    with raw_table.naming_errors(path):
         table = raw_table.read(path, sheet, [str(name) for name in schema.names])
         names = _model_names(table.names, schema.names)
         if not set(names) & set(schema.names):
@@ -53,7 +53,7 @@ def read_query(path: PathLike, schema: Schema, sheet: str | None = None) -> Quer
             else:
                 numbers = _numbers(columns, i, column, schema.units.get(str(column.name), ""))
                 plain[:, i], notations[column.name] = numbers.cells, (numbers.mark, numbers.unit_in_cells)
-    say_notes(path, table.grid.notes)
+    warn_of_notes(path, table.grid.notes)
     return Query(
         as_frame(plain, table.index, names), as_frame(table.cells, table.index, names), table.headings, notations
     )
@@ -71,8 +71,8 @@ def _numbers(columns: Columns, position: int, column: Number, recorded_unit: str
     may_be_fractions = not recorded_unit and max(-column.low, column.high) <= _LARGEST_FRACTION
     if may_be_fractions and any(isinstance(cell, Stored) and cell.endswith("%") for cell in cells):
         # A workbook that shows 45% holds the very fraction, 0.45.
-        held = [str(cell.value) if isinstance(cell, Stored) else cell for cell in cells]
-        return Numbers(np.array(["" if cell in notation.BLANKS else cell for cell in held], object), "", "", ".")
+        stored = [str(cell.value) if isinstance(cell, Stored) else cell for cell in cells]
+        return Numbers(np.array(["" if cell in notation.BLANKS else cell for cell in stored], object), "", "", ".")
 
     trained_in = recorded_unit or units.in_name(str(name))
     numbers = columns.numbers(position, (column.low, column.high), trained_in)

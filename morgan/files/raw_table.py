@@ -23,7 +23,7 @@ _CHUNK = 2**24
 
 
 @dataclass
-class Written:
+class RawTable:
     """A table whose cells are text, and empty where blank.
 
     Attributes:
@@ -46,7 +46,7 @@ class Written:
 
 
 @contextmanager
-def naming(path: PathLike) -> Iterator[None]:
+def naming_errors(path: PathLike) -> Iterator[None]:
     """Put the file's name at the start of any error in it."""
     try:
         yield
@@ -54,7 +54,7 @@ def naming(path: PathLike) -> Iterator[None]:
         raise ValueError(f"{path}: {error}") from error
 
 
-def read(path: PathLike, sheet: str | None = None, expected: Collection[str] = ()) -> Written:
+def read(path: PathLike, sheet: str | None = None, expected: Collection[str] = ()) -> RawTable:
     """The table in a file or a pipe; `-` is standard input. `expected` names help to find the header."""
     grid = _grid(path, sheet)
     if not grid.rows:
@@ -78,7 +78,7 @@ def read(path: PathLike, sheet: str | None = None, expected: Collection[str] = (
     index = pd.Index(np.array(lines, int), name=grid.line_word)
     footer.refuse_summaries(cells, index)
     grid.rows = []
-    return Written(cells, index, headings, names, [found.units.get(i, "") for i in positions], positions, grid)
+    return RawTable(cells, index, headings, names, [found.units.get(i, "") for i in positions], positions, grid)
 
 
 def _grid(path: PathLike, sheet: str | None) -> Grid:

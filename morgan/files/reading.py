@@ -32,7 +32,7 @@ def read_table(
         ignore: Columns to leave as written, whatever they hold.
         labels: Columns to read as labels, even if they look like numbers.
     """
-    with raw_table.naming(path):
+    with raw_table.naming_errors(path):
         table = raw_table.read(path, sheet)
         columns = Columns(table)
         used = [i for i, name in enumerate(table.names) if name not in ignore]
@@ -52,10 +52,10 @@ def read_table(
         for i, (text, blanks) in text_columns.items():
             kept = blanks & _ALSO_LABELS
             if kept and table.names[i] not in labels:
-                kept = _labels_unasked(_present(text), kept, blanks_in_numbers)
+                kept = _inferred_labels(_present(text), kept, blanks_in_numbers)
                 table.grid.notes += [f"took {word} in {table.names[i]!r} for a label" for word in sorted(kept)]
             plain[:, i] = columns.labels(i, blanks - kept)
-    say_notes(path, table.grid.notes)
+    warn_of_notes(path, table.grid.notes)
     frame = as_frame(plain, table.index, table.names)
     return units.attach(frame, {name: unit for name, unit in found.items() if unit})
 
@@ -64,7 +64,7 @@ def _present(text: str) -> list[str]:
     return list(filter(None, text.split("\n")))
 
 
-def _labels_unasked(others: list[str], words: set[str], blanks_in_numbers: set[str]) -> set[str]:
+def _inferred_labels(others: list[str], words: set[str], blanks_in_numbers: set[str]) -> set[str]:
     """Which of `words`, such as NA, are labels like the `others` in their column, and do not stand for a blank.
 
     A file that writes NA for a missing number means the same by it among labels, unless those are codes such as EU.
@@ -82,7 +82,7 @@ def as_frame(text: np.ndarray, index: pd.Index, names: Sequence[object]) -> pd.D
     return pd.DataFrame(text, index, names, dtype=object, copy=False)
 
 
-def say_notes(path: PathLike, notes: list[str]) -> None:
+def warn_of_notes(path: PathLike, notes: list[str]) -> None:
     """Tell the user, in one warning, what was skipped or assumed."""
     if notes:
         more = f"; and {len(notes) - _MOST_NOTES} more like these" if len(notes) > _MOST_NOTES else ""

@@ -30,11 +30,11 @@ class _TooLargeError(ValueError):
 
 def read(data: bytes, sheet: str | None) -> Grid:
     """The cells of the named sheet, or else of the one visible sheet that holds a table."""
-    with _damage_named():
+    with _reporting_damage():
         archive = zipfile.ZipFile(io.BytesIO(data))
     size = sum(member.file_size for member in archive.infolist())
     limits.refuse_above(size, limits.FILE_BYTES, "bytes, once unpacked,", "Save a smaller table.")
-    with _damage_named():
+    with _reporting_damage():
         book, parts = _open(data, stored_values=True), Parts(archive)
     sheets = {each.title: _Sheet(each, data, parts) for each in book.worksheets}
     if sheet is not None and sheet not in sheets:
@@ -56,7 +56,7 @@ def read(data: bytes, sheet: str | None) -> Grid:
 
 
 @contextmanager
-def _damage_named() -> Iterator[None]:
+def _reporting_damage() -> Iterator[None]:
     """Damage surfaces as almost any error, from zip, XML or openpyxl. Their warnings concern only styles."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -110,7 +110,7 @@ class _Sheet:
     def read(self, most_rows: int | None = None) -> Grid:
         """All the rows that are not blank, or the first `most_rows` of them."""
         grid = Grid()
-        with _damage_named():
+        with _reporting_damage():
             for line, row in islice(self._text_rows(grid), most_rows):
                 grid.rows.append(row)
                 grid.lines.append(line)

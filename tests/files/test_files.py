@@ -94,7 +94,7 @@ def test_the_header_is_found(save, text, names):
 
 
 @pytest.mark.parametrize(
-    ("written", "plain", "unit"),
+    ("raw", "plain", "unit"),
     [
         ("−1,5|2|1,5E−3", "-1.5|2|1.5E-3", None),
         ("1,234.5|987|12,345", "1234.5|987|12345", None),
@@ -119,8 +119,8 @@ def test_the_header_is_found(save, text, names):
         ("'+ve|-ve|'tis", "+ve|-ve|'tis", None),
     ],
 )
-def test_what_cells_mean(save, written, plain, unit):
-    table = read_table(save(column(written)))
+def test_what_cells_mean(save, raw, plain, unit):
+    table = read_table(save(column(raw)))
     assert (cells(table)["x"], units.of(table).get("x")) == (plain.split("|"), unit)
 
 
