@@ -90,8 +90,8 @@ def fit(table: Path, out: Path, seed: int, bounds: dict[str, Any], **roles: Any)
         model.fit(X, y, groups=groups).save(scratch)
     described = model.describe()
     width = max(len(name) for name in described.index)
-    for name, role, meaning in described.itertuples():
-        click.echo(f"{name:{width}}  {role:8}  {meaning}")
+    for name, role, description in described.itertuples():
+        click.echo(f"{name:{width}}  {role:8}  {description}")
 
 
 @commands.command()
@@ -103,7 +103,7 @@ def fit(table: Path, out: Path, seed: int, bounds: dict[str, Any], **roles: Any)
     type=click.FloatRange(0, 0.998, min_open=True),
     default=0.9,
     show_default=True,
-    help="The share of values that an interval should hold.",
+    help="The share of values that an interval should cover.",
 )
 @_ranges("--chance", "Add the probability that all such conditions hold, as in 'strength>50'. Repeatable.")
 @click.option("--out", type=click.Path(path_type=Path), help="A .csv, .tsv or .xlsx file. Default: standard output.")
@@ -165,7 +165,7 @@ def report(table: Path, out: Path, seed: int, quick: bool, **roles: Any) -> None
 @click.option("--candidates", type=_TABLE, metavar="TABLE", help="A file of experiments to choose from.")
 @click.option("--out", type=click.Path(path_type=Path), help="A .csv, .tsv or .xlsx file. Default: standard output.")
 def suggest(table: Path, candidates: Path | None, out: Path | None, **options: Any) -> None:
-    """Choose the next experiments, given those in TABLE. With no goal, those that would teach the most."""
+    """Choose the next experiments, given those in TABLE. With no goal, those that most reduce uncertainty."""
     from morgan import atomic
     from morgan.files import writing
 

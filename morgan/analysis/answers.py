@@ -34,21 +34,21 @@ def draws(model: JointModel, query: Query, n_samples: int, seed: int) -> Iterato
     # The whole query is tried first, so that errors come before any output, and warnings count all its rows.
     with warnings.catch_warnings(record=True, action="always") as raised:
         model.complete(query.table, 1, random_state=seed)
-    said = _pass_on(raised, set())
+    said = _warn_once(raised, set())
 
     for start in range(0, max(len(table), 1), step):
         for done in range(0, n_samples, block_rows):
             with warnings.catch_warnings(record=True, action="always") as raised:
                 rows = model.complete(table[start : start + step], min(block_rows, n_samples - done), random_state=rng)
                 confidence = model.confidence(rows)
-            said = _pass_on(raised, said)
+            said = _warn_once(raised, said)
             numbering = rows.index.to_frame(index=False) + np.array([1, 1 + done])
             absent = rows[rows.columns.difference(table.columns, sort=False)].reset_index(drop=True)
             added = pd.concat([absent, numbering, pd.Series(confidence, name="confidence")], axis=1)
             yield _side_by_side(query, _filled_in(model, query, rows), added)
 
 
-def _pass_on(raised: list[warnings.WarningMessage], said: set[str]) -> set[str]:
+def _warn_once(raised: list[warnings.WarningMessage], said: set[str]) -> set[str]:
     """Give each kind of warning once, however many blocks raise it with their own counts and columns."""
     for warning in raised:
         kind = re.sub(r"\d[\d,]*|\[.*\]", "", str(warning.message))
@@ -59,7 +59,7 @@ def _pass_on(raised: list[warnings.WarningMessage], said: set[str]) -> set[str]:
 
 
 def _filled_in(model: JointModel, query: Query, rows: pd.DataFrame) -> pd.DataFrame:
-    """The written row behind each completed one, with draws in place of its blanks and ranges."""
+    """The query's raw row for each completed one, with draws in place of its blanks and ranges."""
     source = rows.index.get_level_values("row").to_numpy(int)
     asked, repeats = np.unique(source, return_inverse=True)
     cells = query.given.iloc[asked].to_numpy(object)[repeats]

@@ -14,10 +14,10 @@ from morgan import atomic
 from morgan.analysis import inspection, splits
 from morgan.analysis.cross_validation import CrossValidation
 from morgan.analysis.design import Design, find_design
-from morgan.analysis.notices import noting_warnings, quietly
 from morgan.analysis.page import Page
 from morgan.analysis.results import AssessmentResults
 from morgan.analysis.study import Study
+from morgan.analysis.warning_filters import ignoring_warnings, recording_warnings
 from morgan.core.estimator import Seed
 from morgan.masked.model import MaskedMORGAN
 
@@ -32,13 +32,13 @@ class Assessment(AssessmentResults):
     Attributes:
         model: The `MaskedMORGAN`, fitted on all the rows.
         scores: A row for each output and method: `MaskedMORGAN`, `GPR`, and a `baseline` that ignores the inputs.
-            `rows` counts the held-out values. `score` judges the whole distribution, and lower is better: it is the
+            `rows` counts the held-out values. `score` rates the whole distribution, and lower is better: it is the
             CRPS of a number, or the Brier score of text. Numbers also have `mean error`, `RMS error`, `90% width`
             and `90% coverage`, and text has `labels right`.
         importance: A row for each output and input, the most important first. `importance` is the rise in the
             held-out score when that input is shuffled, with its `standard error` and its `share` of all the rises.
             `matters` says whether it is both clear and large enough to be of use.
-        effects: Response curves for each output's six leading inputs, or two if there is no `y`. With the `input` at
+        effects: Partial dependence on each output's six leading inputs, or two if there is no `y`. With the `input` at
             `value`, and the other inputs as in rows of the table, `mean`, `lower` and `upper` are the averages of the
             predicted mean and 90% interval. For a text output, `mean` is the probability of `label`.
     """
@@ -82,16 +82,16 @@ def assess(
     """
     seed = _whole_seed(random_state)
     fitter = _Fitter(_seeded(model, seed), fit, verbose)
-    with quietly():
+    with ignoring_warnings():
         study = Study.of(X, y, groups, seed)
     random_splits = splits.at_random(study) if study.outputs else []
     if not random_splits:
         raise ValueError(_TOO_FEW)
 
     fitter.say(f"Training the model on all {len(study.table):,} rows.")
-    with noting_warnings() as fit_warnings:
+    with recording_warnings() as fit_warnings:
         final = fitter.fitted(X, y, groups)
-    with quietly():
+    with ignoring_warnings():
         cv = fitter.cross_validate(study, random_splits, "Testing on held-out rows")
         if not cv.draws:
             raise ValueError(_TOO_FEW)

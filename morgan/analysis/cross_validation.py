@@ -50,7 +50,7 @@ class CrossValidation:
             query = cells[cells.index.isin(split.test)]
             if not len(query) or not all(len(self._measured(name, split.train)) for name in asked):
                 continue
-            query = _within_reach(query, self.study, split.train)
+            query = _within_training_range(query, self.study, split.train)
             for name, draws in self.study.draw(model, query, asked, n_draws).items():
                 if (measured := query.index.isin(self._measured(name, split.test))).any():
                     parts.setdefault(name, []).append(HeldOutDraws(draws[measured], query.index.to_numpy()[measured]))
@@ -65,9 +65,9 @@ class CrossValidation:
     def draws(self) -> dict[Name, dict[str, HeldOutDraws]]:
         """For each output that can be scored, each method's draws for the same rows."""
         by_output = {}
-        for asked in self.study.questions:
+        for asked in self.study.output_sets:
             for name, ours in self.draw_held_out(asked, self.held_out, _DRAWS).items():
-                by_output[name] = {OURS: ours} | self._rivals(name, asked)
+                by_output[name] = {OURS: ours} | self._reference_draws(name, asked)
         return by_output
 
     @cached_property
@@ -88,21 +88,21 @@ class CrossValidation:
     def _measured(self, name: Name, rows: np.ndarray) -> np.ndarray:
         return rows[self.study.table[name].notna().to_numpy()[rows]]
 
-    def _rivals(self, name: Name, hidden: list[Name]) -> dict[str, HeldOutDraws]:
+    def _reference_draws(self, name: Name, hidden: list[Name]) -> dict[str, HeldOutDraws]:
         """The baseline and, if it can answer for every split, GPR."""
         values, rng = self.study.values, np.random.default_rng(self.study.seed)
         inputs, output = values.drop(columns=hidden), values[name]
         splits = [Split(self._measured(name, train), self._measured(name, test)) for train, test in self.splits]
         splits = [split for split in splits if len(split.train) and len(split.test)]
-        rivals = {}
+        references = {}
         can_fit = all(len(train) > 1 and inputs.iloc[train].notna().any(axis=None) for train, _ in splits)
         if can_fit and not self.study.is_text(name):
-            rivals["GPR"] = [_gaussian_process(inputs, output, split, rng) for split in splits]
-        rivals["baseline"] = [_baseline(output, split) for split in splits]
-        return {method: HeldOutDraws.joined(parts) for method, parts in rivals.items()}
+            references["GPR"] = [_gaussian_process(inputs, output, split, rng) for split in splits]
+        references["baseline"] = [_baseline(output, split) for split in splits]
+        return {method: HeldOutDraws.joined(parts) for method, parts in references.items()}
 
 
-def _within_reach(query: pd.DataFrame, study: Study, train: np.ndarray) -> pd.DataFrame:
+def _within_training_range(query: pd.DataFrame, study: Study, train: np.ndarray) -> pd.DataFrame:
     """The query with a number in place of any range beyond the training rows, which their model might refuse."""
     query = query.copy()
     for name in filter(study.has_ranges, query):

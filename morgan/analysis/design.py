@@ -12,7 +12,8 @@ from morgan.schema.folds import distinct_rows
 from morgan.schema.replicates import COUNTER
 
 _MOST_LEVELS = 12  # With no target, a column with more values than this is taken to be measured, not set.
-_MOST_UNEVENNESS = 0.35  # The spread of the settings' counts over their mean. A survey's is larger than a plan's.
+# The coefficient of variation of the settings' counts. Observational data have a larger one than a design has.
+_MOST_IMBALANCE = 0.35
 
 
 @dataclass
@@ -58,9 +59,9 @@ def find_design(study: Study, influential: set[Name]) -> Design | None:
         if factors:
             settings = distinct_rows(table[factors])
             counts = np.bincount(settings)
-            is_even = counts.std() <= _MOST_UNEVENNESS * counts.mean()
+            is_balanced = counts.std() <= _MOST_IMBALANCE * counts.mean()
             is_a_guess = counters != named or not study.targets
-            if 2 <= len(counts) <= len(table) / 2 and (is_even or not is_a_guess):
+            if 2 <= len(counts) <= len(table) / 2 and (is_balanced or not is_a_guess):
                 return Design(factors, settings, counters)
     return None
 

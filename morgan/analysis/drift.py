@@ -6,12 +6,12 @@ import pandas as pd
 from scipy import stats
 
 from morgan.analysis.cross_validation import OURS, CrossValidation
-from morgan.analysis.notices import quietly
 from morgan.analysis.outcomes import NumberOutcome
+from morgan.analysis.warning_filters import ignoring_warnings
 from morgan.schema.cells import kind_of
 from morgan.schema.columns import Name
 
-_FALSE_ALARMS = 0.002  # For each pair of a date and an output, of which a table may have dozens.
+_SIGNIFICANCE_LEVEL = 0.002  # For each pair of a date and an output, of which a table may have dozens.
 _FEWEST_DATES = 6
 
 
@@ -38,7 +38,7 @@ def find_drifts(cv: CrossValidation, unmodelled: pd.DataFrame) -> list[Drift]:
                 continue
             # The rows of one day may share an error that is no trend, so each day counts once.
             daily = pd.Series(outcome.errors(draws, rows), rows).groupby(days[rows]).mean()
-            if len(daily) >= _FEWEST_DATES and stats.kendalltau(daily.index, daily).pvalue < _FALSE_ALARMS:
+            if len(daily) >= _FEWEST_DATES and stats.kendalltau(daily.index, daily).pvalue < _SIGNIFICANCE_LEVEL:
                 change = stats.theilslopes(daily.to_numpy(), daily.index.to_numpy()).slope * days.max()
                 first, last = (str(cells[row]).removesuffix(" 00:00:00") for row in (days.idxmin(), days.idxmax()))
                 drifts.append(Drift(output, date, first, last, change))
@@ -48,7 +48,7 @@ def find_drifts(cv: CrossValidation, unmodelled: pd.DataFrame) -> list[Drift]:
 def _days(cells: pd.Series) -> pd.Series:
     """The days since the earliest cell. Day and month are read in whichever order more of the cells allow."""
     forms: list[dict] = [{"format": "ISO8601"}, {"dayfirst": True}, {"dayfirst": False}]
-    with quietly():
+    with ignoring_warnings():
         readings = [pd.to_datetime(cells.astype(str), errors="coerce", utc=True, **form) for form in forms]
     dates = max(readings, key=pd.Series.count)
     return (dates - dates.min()) / pd.Timedelta(days=1)

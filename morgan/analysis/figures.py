@@ -29,8 +29,8 @@ def importance(output: Name, ranking: pd.DataFrame) -> Panel:
     for name, share in ranking.loc[ranking["matters"], "share"].head(_MOST_BARS).items():
         strips.append(Canvas(axis, label=f"{name}: {share:.0%}"))
         strips[-1].band([0, share], *_BAR, "green solid")
-    idle = ranking.index[~ranking["matters"]]
-    return Panel(str(output), strips, note=f"No clear effect: {listing(idle, 4)}." if len(idle) else "")
+    unimportant = ranking.index[~ranking["matters"]]
+    return Panel(str(output), strips, note=f"No clear effect: {listing(unimportant, 4)}." if len(unimportant) else "")
 
 
 def effects(study: Study, output: Name, curves: pd.DataFrame) -> list[Panel]:
@@ -102,7 +102,7 @@ def predictions(cv: CrossValidation, output: Name) -> Panel:
 
 
 def calibration(cv: CrossValidation, output: Name) -> Panel:
-    """How often the model was right, against how sure it said that it was."""
+    """A calibration curve: observed against nominal coverage or, for labels, accuracy against stated probability."""
     outcome, methods = cv.study.outcomes[output], cv.draws[output]
     stated, seen = ("stated chance", "labels right") if cv.study.is_text(output) else ("interval", "values held")
     plot, legend = Canvas(Axis.percent(stated), Axis.percent(seen)), {}
@@ -140,10 +140,10 @@ def joint(study: Study, model: MaskedMORGAN, leading: dict[Name, list[Name]], mo
         drawn[name] = np.where(measured[name].isna(), np.nan, draws[name][:, 0])
         if isinstance(outcome := study.outcomes[name], NumberOutcome):  # Ranges are shown at their limits.
             drawn[name] = outcome.clip(drawn[name].to_numpy())
-    return [_clouds(study, {"ink": measured, "green": drawn}, *pair) for pair in list(pairs.values())[:most]]
+    return [_scatter_panel(study, {"ink": measured, "green": drawn}, *pair) for pair in list(pairs.values())[:most]]
 
 
-def _clouds(study: Study, tables: dict[str, pd.DataFrame], first: Name, second: Name) -> Panel:
+def _scatter_panel(study: Study, tables: dict[str, pd.DataFrame], first: Name, second: Name) -> Panel:
     """Two columns of each table, in that table's colour. Text, or a number with few levels, gets a strip for each."""
     if study.is_text(second):
         first, second = second, first

@@ -14,7 +14,7 @@ from morgan.masked.model import MaskedMORGAN
 from morgan.schema.columns import Name
 
 MOST_LABELS = 8  # More would not fit in a panel.
-_DRAWS = 40  # Few are enough, because the queries that are compared share their noise.
+_DRAWS = 40  # Few are enough, because the queries that are compared use common random numbers.
 _SHUFFLED_ROWS = 600  # Few held-out rows are shuffled several times over, to make up this many.
 _LEAST_RISE = 0.01  # Of the baseline's score. A smaller effect is of no use, even if it is real.
 _AVERAGED_ROWS = 60  # A curve is the average for this many rows of the table.
@@ -37,7 +37,7 @@ def importance(cv: CrossValidation) -> pd.DataFrame:
         }
 
     rises: dict[Name, dict[Name, pd.Series]] = {name: {} for name in cv.draws}
-    for asked in study.questions:
+    for asked in study.output_sets:
         before = losses(asked, cells)
         for shuffled in study.inputs if study.targets else [name for name in study.outputs if name not in asked]:
             query = cells.copy()
@@ -69,7 +69,7 @@ def effects(study: Study, model: MaskedMORGAN, ranking: pd.DataFrame) -> pd.Data
     pairs = ranking.sort_values("matters", ascending=False, kind="stable").groupby("output").head(count).index
     rows = study.table.iloc[study.some_rows(_AVERAGED_ROWS)]
     points: dict[tuple[Name, Name], list[dict]] = {pair: [] for pair in ranking.index if pair in pairs}
-    for asked in study.questions:
+    for asked in study.output_sets:
         for varied in dict.fromkeys(name for output, name in points if output in asked):
             for value in _grid(study.values[varied]):
                 query = rows.copy()

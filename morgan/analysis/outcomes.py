@@ -9,7 +9,7 @@ import pandas as pd
 from morgan.core import summaries
 from morgan.schema import ranges
 
-LEVEL = 0.9  # The interval that `morgan predict` gives by default, and so the one that the report judges.
+LEVEL = 0.9  # The interval that `morgan predict` gives by default, and so the one that the report tests.
 
 
 def interval(draws: np.ndarray, level: float = LEVEL) -> np.ndarray:
@@ -36,9 +36,9 @@ class NumberOutcome:
 
     def losses(self, draws: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Each row's continuous ranked probability score: `metrics.energy_score`, before it is averaged."""
-        misses, count = np.sort(self.clip(draws), axis=1) - self.values[rows, None], draws.shape[1]
-        half_mean_gap = (misses * (2 * np.arange(count) - count + 1)).sum(1) / (count * (count - 1))
-        return np.abs(misses).mean(1) - half_mean_gap
+        residuals, count = np.sort(self.clip(draws), axis=1) - self.values[rows, None], draws.shape[1]
+        half_mean_difference = (residuals * (2 * np.arange(count) - count + 1)).sum(1) / (count * (count - 1))
+        return np.abs(residuals).mean(1) - half_mean_difference
 
     def errors(self, draws: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """How far each value lies above its predicted mean."""
@@ -76,8 +76,8 @@ class LabelOutcome:
 
     def losses(self, draws: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Each row's Brier score, from 0 for a sure and right answer to 2 for a sure and wrong one."""
-        gaps = [(draws == label).mean(1) - (self.values[rows] == label) for label in self.labels]
-        return np.square(gaps).sum(0)
+        differences = [(draws == label).mean(1) - (self.values[rows] == label) for label in self.labels]
+        return np.square(differences).sum(0)
 
     def measures(self, draws: np.ndarray, rows: np.ndarray) -> dict[str, float]:
         return {"labels right": float(np.mean(summaries.likeliest(draws.T)[0] == self.values[rows]))}

@@ -13,10 +13,10 @@ from morgan.analysis import charts, figures, inspection, usage, wording
 from morgan.analysis.charts import Panel
 from morgan.analysis.cross_validation import GPR_ROWS
 from morgan.analysis.drift import find_drifts
-from morgan.analysis.notices import quietly
 from morgan.analysis.results import AssessmentResults
 from morgan.analysis.usage import Origin
 from morgan.analysis.verdict import Grade, Verdict, verdict_on
+from morgan.analysis.warning_filters import ignoring_warnings
 from morgan.schema.columns import Name
 
 _MOST_PLOTTED = 12  # Outputs that get figures.
@@ -65,7 +65,7 @@ class Page:
         return self._render("fragment.html", name=name)
 
     def _render(self, template: str, **context: str) -> str:
-        with quietly():
+        with ignoring_warnings():
             return _TEMPLATES.get_template(template).render(page=self, **context)
 
     @cached_property
@@ -139,14 +139,14 @@ class Page:
         described, rows = self.assessment.model.describe().set_axis(self.study.given.columns), []
         for name, cells in self.cells.items():
             if name in described.index:
-                role, meaning = described.at[name, "role"], described.at[name, "understood as"]
+                role, description = described.at[name, "role"], described.at[name, "understood as"]
                 if name in self.study.table and not self.study.is_text(name):
-                    meaning = re.sub(r"\d[\d.]*e[-+]\d+", lambda match: wording.exact(float(match[0])), meaning)
+                    description = re.sub(r"\d[\d.]*e[-+]\d+", lambda match: wording.exact(float(match[0])), description)
             elif name == self.group_name:
-                role, meaning = "group", f"{cells.nunique():,} groups, each held out whole"
+                role, description = "group", f"{cells.nunique():,} groups, each held out whole"
             else:
-                role, meaning = "ignored", "not used, as you asked"
-            rows.append((name, role, meaning, int(cells.isna().sum())))
+                role, description = "ignored", "not used, as you asked"
+            rows.append((name, role, description, int(cells.isna().sum())))
         return rows
 
     def odd_rows(self) -> list[tuple[str, float, dict[Name, str]]]:

@@ -11,9 +11,9 @@ import pandas as pd
 
 from morgan import __version__, atomic
 from morgan.analysis.assessment import Assessment, assess
-from morgan.analysis.notices import noting_warnings, quietly
 from morgan.analysis.page import Page
 from morgan.analysis.usage import Origin
+from morgan.analysis.warning_filters import ignoring_warnings, recording_warnings
 from morgan.files.reading import read_table, reading_options, training_table
 from morgan.files.writing import mark_as_utf_8
 from morgan.masked.model import MaskedMORGAN
@@ -37,11 +37,11 @@ def write_report(
     **roles: Any,
 ) -> Path:
     """Write `index.html`, `model.morgan` and `results.csv` in `out`. A failure leaves earlier ones intact."""
-    with noting_warnings() as reading_warnings:
+    with recording_warnings() as reading_warnings:
         reading = reading_options(sheet, **roles)
         cells = read_table(table, **reading)
         X, y, groups = training_table(cells, **roles)
-    with quietly():
+    with ignoring_warnings():
         Schema.fit(X, y, bounds=bounds)  # A fault in the table is named before any folder is made.
     page_path, model_path, results_path = out / "index.html", out / "model.morgan", out / "results.csv"
     _refuse_others_files(page_path, model_path, results_path)

@@ -1,4 +1,4 @@
-"""A user's table as the assessment sees it, and the one way in which it asks a model about that table."""
+"""A user's table as the assessment sees it, and the one way in which it draws from a model of that table."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +15,7 @@ from morgan.schema.cells import label
 from morgan.schema.columns import Category, Name
 from morgan.schema.table import Schema
 
-_MOST_ASKED = 12  # With no target, each column asked about costs a Gaussian process and a row of figures.
+_MOST_OUTPUTS = 12  # With no target, each predicted column costs a Gaussian process and a row of figures.
 
 
 @dataclass
@@ -52,16 +52,16 @@ class Study:
         labels = None if groups is None else pd.Series(np.asarray(groups).ravel(), name=getattr(groups, "name", None))
         targets = schema.names[len(schema.input_names) :]
         varied = [name for name, cells in columns.items() if cells.nunique() > 1]
-        return cls(given, pd.DataFrame(columns), targets, targets or varied[:_MOST_ASKED], labels, seed)
+        return cls(given, pd.DataFrame(columns), targets, targets or varied[:_MOST_OUTPUTS], labels, seed)
 
     @cached_property
     def values(self) -> pd.DataFrame:
         """The table with one number standing in for each range, for whatever cannot take ranges."""
-        return self.table.apply(lambda cells: _stand_ins(cells) if cells.dtype == object else cells)
+        return self.table.apply(lambda cells: _range_midpoints(cells) if cells.dtype == object else cells)
 
     @cached_property
     def units(self) -> np.ndarray:
-        """A number for each row, shared by rows that are not separate evidence: those of one group."""
+        """The independent unit of each row, as a number. The rows of one group are one unit."""
         n_rows = len(self.table)
         return np.arange(n_rows) if self.groups is None else folds.group_numbers(self.groups, n_rows)
 
@@ -71,7 +71,7 @@ class Study:
         return [name for name in self.table if name not in self.targets]
 
     @property
-    def questions(self) -> list[list[Name]]:
+    def output_sets(self) -> list[list[Name]]:
         """The sets of outputs that are hidden together: all the targets or, with none, one column at a time."""
         return [self.targets] if self.targets else [[name] for name in self.outputs]
 
@@ -121,7 +121,7 @@ def _typed(cells: pd.Series, *, is_text: bool) -> pd.Series:
     return numbers.astype(object).mask(is_range, cells.to_numpy(object)) if is_range.any() else numbers
 
 
-def _stand_ins(cells: pd.Series) -> pd.Series:
+def _range_midpoints(cells: pd.Series) -> pd.Series:
     """The middle of each range, or its one finite end."""
     limits = ranges.limits(cells)
     return pd.DataFrame(np.where(np.isfinite(limits), limits, np.nan)).mean()

@@ -17,10 +17,10 @@ from morgan.schema.columns import Name
 _FEWEST_VALUES = 20  # With fewer, a 90% interval is expected to miss only once or twice.
 _FEWEST_GROUPS = 5
 _LEAST_COVERAGE = 0.85  # Below this, a 90% interval misses half as often again as it says.
-# Shares by which one method's score is below another's.
-_REAL_GAIN = 0.05  # Less is not worth acting on.
-_USEFUL_GAIN = 0.15
-_PLAIN_GAIN = 0.3  # This much needs no test of significance, which a few huge errors or few groups would fail.
+# Skill scores: the shares by which one method's score is below another's.
+_LEAST_SKILL = 0.05  # Less is not worth acting on.
+_USEFUL_SKILL = 0.15
+_OBVIOUS_SKILL = 0.3  # This much needs no test of significance, which a few huge errors or few groups would fail.
 _MUCH_WORSE = 1.5  # A ratio of scores, at unseen settings over tested ones.
 
 
@@ -61,12 +61,12 @@ def verdict_on(
         )
         return Verdict(name, Grade.UNKNOWN, facts, [advice], False)
 
-    has_learnt = _beats(cv, name, OURS, "baseline")
-    prefers_gpr = "GPR" in scores.index and _beats(cv, name, "GPR", OURS) and _beats(cv, name, "GPR", "baseline")
+    has_learnt = _outperforms(cv, name, OURS, "baseline")
+    prefers_gpr = "GPR" in scores.index and all(_outperforms(cv, name, "GPR", other) for other in (OURS, "baseline"))
     cautions = [_gpr_is_better(cv, name)] if prefers_gpr else []
     if not has_learnt:
         cautions.insert(0, _learnt_nothing(prefers_gpr))
-    elif _gain(scores, OURS, "baseline") < _USEFUL_GAIN:
+    elif _skill(scores, OURS, "baseline") < _USEFUL_SKILL:
         cautions.append("The inputs tell it only a little. Look for something else to measure that may explain more.")
     cautions += _narrow_intervals(scores.loc[OURS])
     cautions += _few_groups(cv)
@@ -81,18 +81,18 @@ def verdict_on(
     return Verdict(name, grade, facts, cautions, prefers_gpr)
 
 
-def _gain(scores: pd.DataFrame, method: str, rival: str) -> float:
-    own, other = scores.at[method, "score"], scores.at[rival, "score"]
+def _skill(scores: pd.DataFrame, method: str, reference: str) -> float:
+    own, other = scores.at[method, "score"], scores.at[reference, "score"]
     return 1 - own / other if other > 0 else 0.0
 
 
-def _beats(cv: CrossValidation, name: Name, method: str, rival: str) -> bool:
-    """Whether `method` scores better than `rival` by enough to matter, and by more than the luck of the rows."""
-    gain = _gain(cv.scores.loc[name], method, rival)
+def _outperforms(cv: CrossValidation, name: Name, method: str, reference: str) -> bool:
+    """Whether `method` scores better than `reference` by enough to matter, and significantly so in a paired t-test."""
+    skill = _skill(cv.scores.loc[name], method, reference)
     units = cv.study.units[cv.draws[name][OURS].rows]
-    leads = pd.Series(cv.losses(name, rival) - cv.losses(name, method)).groupby(units).mean()
-    is_clear = leads.mean() > stats.t.ppf(0.95, len(leads) - 1) * leads.sem()
-    return bool(gain >= _PLAIN_GAIN or (gain >= _REAL_GAIN and is_clear))
+    differences = pd.Series(cv.losses(name, reference) - cv.losses(name, method)).groupby(units).mean()
+    is_significant = differences.mean() > stats.t.ppf(0.95, len(differences) - 1) * differences.sem()
+    return bool(skill >= _OBVIOUS_SKILL or (skill >= _LEAST_SKILL and is_significant))
 
 
 def _facts(cv: CrossValidation, name: Name) -> list[str]:
@@ -127,7 +127,7 @@ def _learnt_nothing(prefers_gpr: bool) -> str:
 def _gpr_is_better(cv: CrossValidation, name: Name) -> str:
     scores = cv.scores.loc[name]
     found = (
-        f"GPR is better here, by {_gain(scores, 'GPR', OURS):.0%} in score, and was typically off by "
+        f"GPR is better here, by {_skill(scores, 'GPR', OURS):.0%} in score, and was typically off by "
         f"{number(scores.at['GPR', 'mean error'], 2)}. It is a Gaussian process, which suits smooth responses."
     )
     if gpr_takes(cv.study, name):
@@ -136,12 +136,12 @@ def _gpr_is_better(cv: CrossValidation, name: Name) -> str:
 
 
 def _narrow_intervals(ours: pd.Series) -> list[str]:
-    held, count = ours.get("90% coverage", np.nan), int(ours["rows"])
-    if not round(held, 2) < _LEAST_COVERAGE:
+    coverage, count = ours.get("90% coverage", np.nan), int(ours["rows"])
+    if not round(coverage, 2) < _LEAST_COVERAGE:
         return []
-    may_be_luck = stats.binom.cdf(round(held * count), count, LEVEL) > 0.05
-    doubt = "may be too narrow, though with so few values that could be chance" if may_be_luck else "are too narrow"
-    return [f"Its intervals {doubt}: {1 - held:.0%} of values fell outside them, not 10%. Allow a wider margin."]
+    may_be_chance = stats.binom.cdf(round(coverage * count), count, LEVEL) > 0.05
+    finding = "may be too narrow, though with so few values that could be chance" if may_be_chance else "are too narrow"
+    return [f"Its intervals {finding}: {1 - coverage:.0%} of values fell outside them, not 10%. Allow a wider margin."]
 
 
 def _few_groups(cv: CrossValidation) -> list[str]:

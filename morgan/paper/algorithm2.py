@@ -24,8 +24,8 @@ def averaged_weights(network: Any, state: dict[str, Any]) -> dict[str, np.ndarra
     return {f"{i:02}": np.asarray(by_variable[id(variable)]) for i, variable in enumerate(network.weights)}
 
 
-class _Player:
-    """One network during one update."""
+class _NetworkUpdate:
+    """One network's weights and optimiser state during one update."""
 
     def __init__(self, network: Any, state: dict[str, Any]) -> None:
         self.network, self.slots, self.other = network, state["slots"], state["other"]
@@ -44,15 +44,15 @@ class _Player:
 
 @shared
 def driver(architecture: Architecture, n_critic: int, wasserstein: bool) -> Driver:
-    """The compiled loop. Without `wasserstein` it plays equation 1, with the usual non-saturating generator loss."""
+    """The compiled loop. Without `wasserstein` it optimises equation 1, with the non-saturating generator loss."""
     generator, critic = architecture.generator(), architecture.critic()
 
     def step(state: dict[str, Any], batch: Batch) -> tuple[dict[str, Any], Tensor]:
-        g, latents = _Player(generator, state["generator"]), batch["latents"]
+        g, latents = _NetworkUpdate(generator, state["generator"]), batch["latents"]
         fakes = tf.reshape(g(tf.reshape(latents[1:], (-1, latents.shape[-1]))), batch["real"].shape)
 
         def critic_step(i: Tensor, critic_state: dict[str, Any], _: Tensor) -> tuple[Tensor, dict[str, Any], Tensor]:
-            d, real, fake, mix = _Player(critic, critic_state), batch["real"][i], fakes[i], batch["mix"][i]
+            d, real, fake, mix = _NetworkUpdate(critic, critic_state), batch["real"][i], fakes[i], batch["mix"][i]
             with tf.GradientTape() as tape:
                 tape.watch(d.weights)
                 on_real, on_fake = tf.split(d(tf.concat([real, fake], 0)), 2)
@@ -67,7 +67,7 @@ def driver(architecture: Architecture, n_critic: int, wasserstein: bool) -> Driv
         _, critic_state, critic_loss = tf.while_loop(lambda i, *_: i < n_critic, critic_step, (0, state["critic"], 0.0))
         with tf.GradientTape() as tape:
             tape.watch(g.weights)
-            scores = _Player(critic, critic_state)(g(latents[0]))
+            scores = _NetworkUpdate(critic, critic_state)(g(latents[0]))
             loss = tf.reduce_mean(-scores if wasserstein else tf.nn.softplus(-scores))
         new = g.updated(tape, loss, step=batch["step"], rate=batch["rate"], averaging=batch["averaging"])
         return {"generator": new, "critic": critic_state}, tf.stack([critic_loss, loss])

@@ -16,7 +16,8 @@ from morgan.schema.matrix import one_hot
 from morgan.schema.table import Schema
 
 _EVALUATIONS_IN_A_RUN, _MOST_RUNS = 200, 10  # Most kernels converge in one run, and a few with many inputs in two.
-_NEGLIGIBLE_GAIN = 0.5  # In log likelihood. One setting that is a standard error from its best value costs this much.
+# In log likelihood. One hyperparameter that is a standard error from its best value costs this much.
+_NEGLIGIBLE_GAIN = 0.5
 
 
 def _optimise(process: Any, verbose: bool) -> bool:

@@ -48,16 +48,16 @@ class MORGAN(JointModel):
         penalty: The λ of equation 5.
         dropout: Dropout rate in the critic.
         normalise: Batch normalisation in the generator, and layer normalisation in the critic.
-        frequency: If above 0, the dense critic's first layer is sines of about this frequency, to see fine detail.
+        frequency: If above 0, the dense critic starts with Fourier features of about this frequency, for fine detail.
         averaging: Draw from a running average of the generator's weights, with this memory. 0 turns it off.
         scaling: "standard" standardises columns. "range" maps them to [-1, 1] and ends the generator with tanh.
-        widen: Add to each answer as much noise as makes 90% intervals hold the training rows.
+        widen: Add to each answer as much noise as makes 90% intervals cover the training rows.
         loss: "wgan-gp" (equation 5) or "gan" (equation 1).
         architecture: "dense"; "authors" for the dense layers of the authors' code, whose widths follow the number of
             columns; or "convolutional" (Table 3) for a sequence of x, y pairs.
         search: "bank" starts among random latents near the query. "algorithm-1" is as printed.
         n_iterations: Iterations of Algorithm 1.
-        tolerance: The largest RMS miss of the known cells, on the networks' scale, that counts as reached.
+        tolerance: The largest RMS error in the known cells, on the networks' scale, that counts as reached.
         random_state: Seeds training.
         verbose: Show a progress bar.
 
@@ -155,16 +155,16 @@ class MORGAN(JointModel):
         seeds = rng.integers(2**31, size=2)
         networks = {"generator": shape.generator(seeds[0]), "critic": shape.critic(seeds[1])}
         state = {name: algorithm2.initial_state(network) for name, network in networks.items()}
-        probes, sampler = rng.standard_normal((300, shape.n_latents), np.float32), networks["generator"]
-        pictured = [self.n_steps // part for part in (100, 20, 4, 1)]
+        fixed_latents, sampler = rng.standard_normal((300, shape.n_latents), np.float32), networks["generator"]
+        snapshot_steps = [self.n_steps // part for part in (100, 20, 4, 1)]
         history, snapshots = [], {}
         with tqdm(desc="Training", total=self.n_steps, unit=" steps", disable=not self.verbose, leave=False) as bar:
             driver = algorithm2.driver(shape, self.n_critic, self.loss == "wgan-gp")
             for done, trained, losses in driver.run(state, draw, self.n_steps):
-                if done >= pictured[0]:
-                    pictured = [step for step in pictured if step > done]
+                if done >= snapshot_steps[0]:
+                    snapshot_steps = [step for step in snapshot_steps if step > done]
                     sampler.set_weights(list(algorithm2.averaged_weights(sampler, trained["generator"]).values()))
-                    snapshots[str(done)] = (sampler(probes).numpy() * radius + centre).astype(np.float16)
+                    snapshots[str(done)] = (sampler(fixed_latents).numpy() * radius + centre).astype(np.float16)
                 history.append((done, *losses))
                 bar.update(done - bar.n)
         return {name: algorithm2.averaged_weights(network, trained[name]) for name, network in networks.items()} | {

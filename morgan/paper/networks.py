@@ -65,7 +65,10 @@ class Architecture:
                 *make.dense(15 * self.n_columns, extras[: self.normalise]),
             ]
         else:
-            stack = make.waves(self.width, self.frequency) if self.frequency else make.dense(self.width, extras)
+            if self.frequency:
+                stack = make.fourier_features(self.width, self.frequency)
+            else:
+                stack = make.dense(self.width, extras)
             stack += [*make.dense(self.width, extras), *make.dense(self.width, extras)]
         return make.model(self.n_columns, [*stack, make.seeded(layers.Dense, 1)])
 
@@ -83,7 +86,7 @@ class _Layers:
     def dense(self, width: int, extras: list[Any] | None = None) -> list[Any]:
         return [self.seeded(layers.Dense, width), *(extra() for extra in extras or []), layers.LeakyReLU(0.2)]
 
-    def waves(self, width: int, frequency: float) -> list[Any]:
+    def fourier_features(self, width: int, frequency: float) -> list[Any]:
         kernel = keras.initializers.RandomNormal(stddev=frequency, seed=self.seed())
         phases = keras.initializers.RandomUniform(-np.pi, np.pi, seed=self.seed())
         sines = layers.Dense(width, wave, kernel_initializer=kernel, bias_initializer=phases)

@@ -45,7 +45,7 @@ class Sampler:
 
     @cached_property
     def algorithm_1(self) -> Callable[..., Any]:
-        # Where a latent slides along a kink of the generator, rounding decides the side from which its next step
+        # Where a latent moves along a kink of the generator, rounding decides the side from which its next step
         # comes. In single precision, that sends about one draw in fifty elsewhere on another processor.
         with using_keras():
             precise = self.architecture.generator(dtype="float64")

@@ -1,4 +1,4 @@
-"""Noise for the generator's answers. A GAN draws a thin band too thin, because its critic can hardly see the width."""
+"""Noise that widens the generator's draws. A GAN makes a thin band too thin, as the width barely affects its loss."""
 
 from collections.abc import Callable
 
@@ -11,15 +11,15 @@ from morgan.schema.table import Schema
 Draw = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
 
 _MOST_ROWS, _N_DRAWS = 1000, 59  # Of 59 draws, the third from each end bound exactly 90%.
-_HELD = 0.91  # Of the training rows, which fit about a point better than new rows do.
-_SPREADS = np.r_[0, np.geomspace(0.003, 1, 40)]  # As shares of the column's own.
-_MOST_COLUMNS_IN_TURN = 6  # Each question needs a bank of its own, which takes seconds.
+_TARGET_COVERAGE = 0.91  # Of the training rows, which fit about a point better than new rows do.
+_SPREADS = np.r_[0, np.geomspace(0.003, 1, 40)]  # Standard deviations, as shares of the column's own.
+_MOST_COLUMNS_IN_TURN = 6  # Each set of known columns needs a bank of its own, which takes seconds.
 
 
 def fit(schema: Schema, matrix: np.ndarray, draw: Draw, rng: np.random.Generator) -> np.ndarray:
-    """The least noise (columns,) with which 90% intervals hold the rows of `matrix`.
+    """The least noise (columns,) with which 90% intervals cover the rows of `matrix`.
 
-    The outputs are asked for together. A narrow table without any has each column asked for in turn.
+    The outputs are predicted together. In a narrow table without outputs, each column is predicted in turn.
     """
     rows, spreads = rng.permutation(matrix)[:_MOST_ROWS], np.zeros(matrix.shape[1], np.float32)
     in_turn = [np.array([column]) for column in range(len(spreads)) if len(spreads) <= _MOST_COLUMNS_IN_TURN]
@@ -37,6 +37,6 @@ def _least_spread(draws: np.ndarray, values: np.ndarray, rng: np.random.Generato
     """For `draws` (draws, rows) of the true `values` (rows,)."""
     normals = rng.standard_normal(draws.shape)
     for spread in _SPREADS * values.std():
-        if metrics.coverage((draws + spread * normals).T, values) >= _HELD:
+        if metrics.coverage((draws + spread * normals).T, values) >= _TARGET_COVERAGE:
             break
     return spread

@@ -1,4 +1,4 @@
-"""What both GANs' critics share: the one gradient penalty, and a layer of waves."""
+"""What both GANs' critics share: the gradient penalty, and the activation function of their Fourier features."""
 
 from collections.abc import Callable
 
@@ -20,7 +20,10 @@ def gradient_penalty(
 
 
 def wave(x: Tensor) -> Tensor:
-    """Nearly sin x, from two parabolas, because XLA's sine is not vectorised. It lets a small critic see detail."""
+    """Approximate sin x by two parabolas, because XLA's sine is not vectorised.
+
+    As the activation of a first layer it gives Fourier features, with which a small critic resolves fine detail.
+    """
     turns = x / (2 * np.pi)
     turns -= tf.stop_gradient(tf.floor(turns + 0.5))
     return 8 * turns * (1 - 2 * tf.abs(turns))

@@ -16,17 +16,17 @@ def test_the_bank_gives_each_branch_its_true_weight(seed):
     starts = latents[Bank(generate(latents)[:, :1]).pick(targets[:, :1], rng.normal(size=4000))]
     rows = search.gauss_newton(generate, starts, generate(starts), targets, 0.005)
     assert np.mean(np.abs(rows[:, 0]) <= 0.005) > 0.95  # A start near the edge of a branch may stall.
-    assert rows[:, 1].mean() == pytest.approx(0.2, abs=0.05)  # 2,048 shelves and 4,000 draws: an error of 0.011.
+    assert rows[:, 1].mean() == pytest.approx(0.2, abs=0.05)  # 2,048 subsets and 4,000 draws: an error of 0.011.
 
 
 @pytest.mark.parametrize("n_known", [1, 2, 3])
-def test_a_draw_takes_the_nearest_row_of_its_shelf(n_known, seed):
+def test_a_draw_takes_the_nearest_row_of_its_subset(n_known, seed):
     rng = np.random.default_rng(seed)
     known, targets = rng.normal(size=(64 * 100, n_known)), rng.normal(size=(50, n_known)).repeat(20, axis=0)
     targets[:20] = 99
     picked = Bank(known).pick(targets, rng.normal(size=len(targets)))
     distances = np.linalg.norm(known.reshape(64, 100, n_known)[picked // 100] - targets[:, None], axis=-1)
-    assert (distances[np.arange(len(targets)), picked % 100] < distances.min(1) + 0.03).all()  # But for the blur.
+    assert (distances[np.arange(len(targets)), picked % 100] < distances.min(1) + 0.03).all()  # But for the jitter.
     assert len(set(picked[:20] // 100)) > 10
 
 

@@ -92,13 +92,13 @@ SHAPES = {
 
 @pytest.mark.filterwarnings("ignore:.*outside the training range")
 @pytest.mark.parametrize("shape", SHAPES)
-def test_default_intervals_hold(shape, seed):
+def test_default_intervals_cover(shape, seed):
     rng = np.random.default_rng(seed)
     x = rng.uniform(-1, 1, (2500, 1))
     y = SHAPES[shape](x[:, 0], rng)
     model = MORGAN(random_state=seed).fit(x[:500], y[:500])
-    held = metrics.coverage(model.sample(x[500:], 99, random_state=0), y[500:])
-    assert 0.83 < held < 0.97  # Two points of slack, for the luck of 500 training rows.
+    coverage = metrics.coverage(model.sample(x[500:], 99, random_state=0), y[500:])
+    assert 0.83 < coverage < 0.97  # Two points of slack, for the sampling error of 500 training rows.
 
 
 def test_the_noise_that_is_added_is_the_noise_that_was_missing():

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 
-def quietly() -> AbstractContextManager:
+def ignoring_warnings() -> AbstractContextManager:
     """For folds and shuffled rows, whose warnings repeat those of the whole table or concern rows that we made up."""
     return warnings.catch_warnings(action="ignore", category=UserWarning)
 
 
 @contextmanager
-def noting_warnings() -> Iterator[list[str]]:
+def recording_warnings() -> Iterator[list[str]]:
     """Yield a list that holds the block's warnings once it ends. They are still issued, too."""
     messages: list[str] = []
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
