@@ -7,17 +7,17 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from morgan import atomic
 from morgan.analysis import inspection, splits
+from morgan.analysis.cross_validation import CrossValidation
 from morgan.analysis.design import Design, find_design
-from morgan.analysis.notices import noting_warnings, quietly
 from morgan.analysis.page import Page
+from morgan.analysis.results import AssessmentResults
 from morgan.analysis.study import Study
-from morgan.analysis.trial import Trial
+from morgan.analysis.warning_filters import ignoring_warnings, recording_warnings
 from morgan.core.estimator import Seed
 from morgan.masked.model import MaskedMORGAN
 
@@ -26,32 +26,22 @@ Fit = Callable[[MaskedMORGAN, Any, Any, Any], MaskedMORGAN]
 _TOO_FEW = "Too few rows have a value to predict, so none can be held out and scored."
 
 
-@dataclass(repr=False, eq=False)
-class Assessment:
+class Assessment(AssessmentResults):
     """What `assess` found.
 
     Attributes:
         model: The `MaskedMORGAN`, fitted on all the rows.
         scores: A row for each output and method: `MaskedMORGAN`, `GPR`, and a `baseline` that ignores the inputs.
-            `rows` counts the held-out values. `score` judges the whole distribution, and lower is better: it is the
+            `rows` counts the held-out values. `score` rates the whole distribution, and lower is better: it is the
             CRPS of a number, or the Brier score of text. Numbers also have `mean error`, `RMS error`, `90% width`
             and `90% coverage`, and text has `labels right`.
         importance: A row for each output and input, the most important first. `importance` is the rise in the
             held-out score when that input is shuffled, with its `standard error` and its `share` of all the rises.
             `matters` says whether it is both clear and large enough to be of use.
-        effects: Response curves for each output's six leading inputs, or two if there is no `y`. With the `input` at
+        effects: Partial dependence on each output's six leading inputs, or two if there is no `y`. With the `input` at
             `value`, and the other inputs as in rows of the table, `mean`, `lower` and `upper` are the averages of the
             predicted mean and 90% interval. For a text output, `mean` is the probability of `label`.
     """
-
-    model: MaskedMORGAN
-    scores: pd.DataFrame
-    importance: pd.DataFrame
-    effects: pd.DataFrame
-    trial: Trial
-    design: Design | None
-    new_settings: Trial | None
-    fit_warnings: list[str]
 
     def save_html(self, path: atomic.PathLike) -> None:
         """Write the page of `morgan report`. It is self-contained, and shows some rows of the table."""
@@ -59,7 +49,7 @@ class Assessment:
             scratch.write_text(Page(self).document(), "utf-8")
 
     def __repr__(self) -> str:
-        return f"Assessment of {len(self.trial.study.table):,} rows, with the scores\n{self.scores}"
+        return f"Assessment of {len(self.cross_validation.study.table):,} rows, with the scores\n{self.scores}"
 
 
 def assess(
@@ -92,25 +82,25 @@ def assess(
     """
     seed = _whole_seed(random_state)
     fitter = _Fitter(_seeded(model, seed), fit, verbose)
-    with quietly():
+    with ignoring_warnings():
         study = Study.of(X, y, groups, seed)
     random_splits = splits.at_random(study) if study.outputs else []
     if not random_splits:
         raise ValueError(_TOO_FEW)
 
     fitter.say(f"Training the model on all {len(study.table):,} rows.")
-    with noting_warnings() as fit_warnings:
+    with recording_warnings() as fit_warnings:
         final = fitter.fitted(X, y, groups)
-    with quietly():
-        trial = fitter.trial(study, random_splits, "Testing on held-out rows")
-        if not trial.forecasts:
+    with ignoring_warnings():
+        cv = fitter.cross_validate(study, random_splits, "Testing on held-out rows")
+        if not cv.draws:
             raise ValueError(_TOO_FEW)
         fitter.say("Finding which inputs matter, and how.")
-        importance = inspection.importance(trial)
+        importance = inspection.importance(cv)
         effects = inspection.effects(study, final, importance)
         design = find_design(study, {name for _, name in importance.index[importance["matters"]]})
-        new_settings = _test_new_settings(fitter, trial, design) if design else None
-    return Assessment(final, trial.scores, importance, effects, trial, design, new_settings, fit_warnings)
+        new_settings = _test_new_settings(fitter, cv, design) if design else None
+    return Assessment(final, cv.scores, importance, effects, cv, design, new_settings, fit_warnings)
 
 
 def _whole_seed(random_state: Seed) -> int:
@@ -143,7 +133,7 @@ class _Fitter:
         model = clone(self.model)
         return self.fit(model, X, y, groups) if self.fit else model.fit(X, y, groups=groups)
 
-    def trial(self, study: Study, chosen: list[splits.Split], purpose: str) -> Trial:
+    def cross_validate(self, study: Study, chosen: list[splits.Split], purpose: str) -> CrossValidation:
         models = []
         for count, (train, _) in enumerate(chosen, 1):
             self.say(f"{purpose}: model {count} of {len(chosen)}.")
@@ -151,13 +141,13 @@ class _Fitter:
             # A model holds out groups of its own, which it cannot do if only one is left.
             groups = study.groups.iloc[train] if study.groups is not None and np.ptp(study.units[train]) else None
             models.append(self.fitted(rows[study.inputs], rows[study.targets] if study.targets else None, groups))
-        return Trial(study, chosen, models)
+        return CrossValidation(study, chosen, models)
 
 
-def _test_new_settings(fitter: _Fitter, trial: Trial, design: Design) -> Trial | None:
-    """Hold out whole settings of a design, unless `trial` has done so or there is nothing to learn them from."""
-    if not (design.is_shared(trial.splits) and design.can_predict_new_settings(trial.study)):
+def _test_new_settings(fitter: _Fitter, cv: CrossValidation, design: Design) -> CrossValidation | None:
+    """Hold out whole settings of a design, unless `cv` has done so or there is nothing to learn them from."""
+    if not (design.is_shared(cv.splits) and design.can_predict_new_settings(cv.study)):
         return None
-    study = replace(trial.study, outputs=design.measured(trial.study))
-    second = fitter.trial(study, splits.by_setting(study, design.settings), "Testing on new settings")
-    return second if second.splits and second.forecasts else None
+    study = replace(cv.study, outputs=design.measured(cv.study))
+    second = fitter.cross_validate(study, splits.by_setting(study, design.settings), "Testing on new settings")
+    return second if second.splits and second.draws else None

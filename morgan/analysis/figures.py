@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from morgan.analysis.charts import Axis, Canvas, Panel
+from morgan.analysis.cross_validation import OURS, CrossValidation
 from morgan.analysis.inspection import commonest
 from morgan.analysis.outcomes import NumberOutcome, interval
 from morgan.analysis.study import Study
-from morgan.analysis.trial import OURS, Trial
 from morgan.analysis.wording import exact, listing
 from morgan.core import summaries
 from morgan.masked.model import MaskedMORGAN
@@ -29,8 +29,8 @@ def importance(output: Name, ranking: pd.DataFrame) -> Panel:
     for name, share in ranking.loc[ranking["matters"], "share"].head(_MOST_BARS).items():
         strips.append(Canvas(axis, label=f"{name}: {share:.0%}"))
         strips[-1].band([0, share], *_BAR, "green solid")
-    idle = ranking.index[~ranking["matters"]]
-    return Panel(str(output), strips, note=f"No clear effect: {listing(idle, 4)}." if len(idle) else "")
+    unimportant = ranking.index[~ranking["matters"]]
+    return Panel(str(output), strips, note=f"No clear effect: {listing(unimportant, 4)}." if len(unimportant) else "")
 
 
 def effects(study: Study, output: Name, curves: pd.DataFrame) -> list[Panel]:
@@ -79,13 +79,13 @@ def _effect_on_labels(study: Study, output: Name, varied: Name, curve: pd.DataFr
     return Panel("", [plot], legend)
 
 
-def predictions(trial: Trial, output: Name) -> Panel:
+def predictions(cv: CrossValidation, output: Name) -> Panel:
     """Held-out predictions against what was measured or, for text, how often each label was recognised."""
-    outcome, (draws, rows) = trial.study.outcomes[output], trial.forecasts[output][OURS]
+    outcome, (draws, rows) = cv.study.outcomes[output], cv.draws[output][OURS]
     if not isinstance(outcome, NumberOutcome):
         truth, guesses = outcome.values[rows], summaries.likeliest(draws.T)[0]
         axis, strips = Axis.percent("rows given their right label"), []
-        for label in commonest(trial.study.table[output].iloc[rows]):
+        for label in commonest(cv.study.table[output].iloc[rows]):
             right = guesses[truth == label] == label
             strips.append(Canvas(axis, label=f"{label}: {right.sum():,} of {len(right):,}"))
             strips[-1].band([0, right.mean()], *_BAR, "green solid")
@@ -101,10 +101,10 @@ def predictions(trial: Trial, output: Name) -> Panel:
     return Panel(f"{output}: predictions", [plot])
 
 
-def calibration(trial: Trial, output: Name) -> Panel:
-    """How often the model was right, against how sure it said that it was."""
-    outcome, methods = trial.study.outcomes[output], trial.forecasts[output]
-    stated, seen = ("stated chance", "labels right") if trial.study.is_text(output) else ("interval", "values held")
+def calibration(cv: CrossValidation, output: Name) -> Panel:
+    """A calibration curve: observed against nominal coverage or, for labels, accuracy against stated probability."""
+    outcome, methods = cv.study.outcomes[output], cv.draws[output]
+    stated, seen = ("stated chance", "labels right") if cv.study.is_text(output) else ("interval", "values held")
     plot, legend = Canvas(Axis.percent(stated), Axis.percent(seen)), {}
     plot.line([0, 1], [0, 1], "grey thin")
     if isinstance(outcome, NumberOutcome):
@@ -140,10 +140,10 @@ def joint(study: Study, model: MaskedMORGAN, leading: dict[Name, list[Name]], mo
         drawn[name] = np.where(measured[name].isna(), np.nan, draws[name][:, 0])
         if isinstance(outcome := study.outcomes[name], NumberOutcome):  # Ranges are shown at their limits.
             drawn[name] = outcome.clip(drawn[name].to_numpy())
-    return [_clouds(study, {"ink": measured, "green": drawn}, *pair) for pair in list(pairs.values())[:most]]
+    return [_scatter_panel(study, {"ink": measured, "green": drawn}, *pair) for pair in list(pairs.values())[:most]]
 
 
-def _clouds(study: Study, tables: dict[str, pd.DataFrame], first: Name, second: Name) -> Panel:
+def _scatter_panel(study: Study, tables: dict[str, pd.DataFrame], first: Name, second: Name) -> Panel:
     """Two columns of each table, in that table's colour. Text, or a number with few levels, gets a strip for each."""
     if study.is_text(second):
         first, second = second, first

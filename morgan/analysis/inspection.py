@@ -7,14 +7,14 @@ notice an input that changes only the spread, and give each curve its band.
 import numpy as np
 import pandas as pd
 
+from morgan.analysis.cross_validation import CrossValidation
 from morgan.analysis.outcomes import interval
 from morgan.analysis.study import Study
-from morgan.analysis.trial import Trial
 from morgan.masked.model import MaskedMORGAN
 from morgan.schema.columns import Name
 
 MOST_LABELS = 8  # More would not fit in a panel.
-_DRAWS = 40  # Few are enough, because the queries that are compared share their noise.
+_DRAWS = 40  # Few are enough, because the queries that are compared use common random numbers.
 _SHUFFLED_ROWS = 600  # Few held-out rows are shuffled several times over, to make up this many.
 _LEAST_RISE = 0.01  # Of the baseline's score. A smaller effect is of no use, even if it is real.
 _AVERAGED_ROWS = 60  # A curve is the average for this many rows of the table.
@@ -23,28 +23,28 @@ _CURVES = 6  # For each target. With no target every column has curves, and so g
 _CURVES_WITHOUT_TARGET = 2
 
 
-def importance(trial: Trial) -> pd.DataFrame:
+def importance(cv: CrossValidation) -> pd.DataFrame:
     """How much worse each output's held-out score is when one input takes its cells from other rows."""
-    study, rng, held_out = trial.study, np.random.default_rng(trial.study.seed), trial.held_out
+    study, rng, held_out = cv.study, np.random.default_rng(cv.study.seed), cv.held_out
     cells = held_out.iloc[np.resize(rng.permutation(len(held_out)), max(_SHUFFLED_ROWS, len(held_out)))]
     # They come from the whole table, because an input may be constant within the few groups that are held out.
     donors = study.table.iloc[rng.integers(len(study.table), size=len(cells))].set_axis(cells.index)
 
     def losses(asked: list[Name], query: pd.DataFrame) -> dict[Name, pd.Series]:
         return {
-            name: pd.Series(study.outcomes[name].losses(*forecast)).groupby(forecast.rows).mean()
-            for name, forecast in trial.ask(asked, query, _DRAWS).items()
+            name: pd.Series(study.outcomes[name].losses(*drawn)).groupby(drawn.rows).mean()
+            for name, drawn in cv.draw_held_out(asked, query, _DRAWS).items()
         }
 
-    rises: dict[Name, dict[Name, pd.Series]] = {name: {} for name in trial.forecasts}
-    for asked in study.questions:
+    rises: dict[Name, dict[Name, pd.Series]] = {name: {} for name in cv.draws}
+    for asked in study.output_sets:
         before = losses(asked, cells)
         for shuffled in study.inputs if study.targets else [name for name in study.outputs if name not in asked]:
             query = cells.copy()
             query[shuffled] = donors[shuffled]
             for name, after in losses(asked, query).items():
                 rises[name][shuffled] = after - before[name]
-    ranked = {name: _ranked(rises[name], trial.losses(name, "baseline").mean()) for name in rises}
+    ranked = {name: _ranked(rises[name], cv.losses(name, "baseline").mean()) for name in rises}
     return pd.concat(ranked, names=["output", "input"])
 
 
@@ -69,7 +69,7 @@ def effects(study: Study, model: MaskedMORGAN, ranking: pd.DataFrame) -> pd.Data
     pairs = ranking.sort_values("matters", ascending=False, kind="stable").groupby("output").head(count).index
     rows = study.table.iloc[study.some_rows(_AVERAGED_ROWS)]
     points: dict[tuple[Name, Name], list[dict]] = {pair: [] for pair in ranking.index if pair in pairs}
-    for asked in study.questions:
+    for asked in study.output_sets:
         for varied in dict.fromkeys(name for output, name in points if output in asked):
             for value in _grid(study.values[varied]):
                 query = rows.copy()

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import jinja2
 import numpy as np
@@ -12,15 +11,13 @@ import pandas as pd
 from morgan import __version__
 from morgan.analysis import charts, figures, inspection, usage, wording
 from morgan.analysis.charts import Panel
+from morgan.analysis.cross_validation import GPR_ROWS
 from morgan.analysis.drift import find_drifts
-from morgan.analysis.notices import quietly
-from morgan.analysis.trial import GPR_ROWS
+from morgan.analysis.results import AssessmentResults
 from morgan.analysis.usage import Origin
-from morgan.analysis.verdict import Grade, Verdict, judge
+from morgan.analysis.verdict import Grade, Verdict, verdict_on
+from morgan.analysis.warning_filters import ignoring_warnings
 from morgan.schema.columns import Name
-
-if TYPE_CHECKING:
-    from morgan.analysis.assessment import Assessment
 
 _MOST_PLOTTED = 12  # Outputs that get figures.
 _MOST_JOINT = 6
@@ -51,12 +48,13 @@ class Page:
     `origin` is None for a table that came from Python and not from a file. `quick` says that training was cut short.
     """
 
-    assessment: Assessment
+    assessment: AssessmentResults
     origin: Origin | None = None
     quick: bool = False
 
     def __post_init__(self) -> None:
-        self.trial, self.study, self.design = self.assessment.trial, self.assessment.trial.study, self.assessment.design
+        self.cv, self.design = self.assessment.cross_validation, self.assessment.design
+        self.study = self.cv.study
 
     def document(self, model_digest: str = "") -> str:
         """The whole page. It records the digest of the model file that is written with it, if there is one."""
@@ -67,7 +65,7 @@ class Page:
         return self._render("fragment.html", name=name)
 
     def _render(self, template: str, **context: str) -> str:
-        with quietly():
+        with ignoring_warnings():
             return _TEMPLATES.get_template(template).render(page=self, **context)
 
     @cached_property
@@ -92,15 +90,15 @@ class Page:
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
-        drifts = find_drifts(self.trial, self.cells.drop(columns=self.study.table.columns))
+        drifts = find_drifts(self.cv, self.cells.drop(columns=self.study.table.columns))
         ranking, new_settings = self.assessment.importance, self.assessment.new_settings
         return [
-            judge(self.trial, name, inspection.leading(ranking, name), new_settings, drifts) for name in self.outputs
+            verdict_on(self.cv, name, inspection.leading(ranking, name), new_settings, drifts) for name in self.outputs
         ]
 
     @property
     def plotted(self) -> list[Name]:
-        return [name for name in self.outputs if name in self.trial.forecasts][:_MOST_PLOTTED]
+        return [name for name in self.outputs if name in self.cv.draws][:_MOST_PLOTTED]
 
     @cached_property
     def leading(self) -> dict[Name, list[Name]]:
@@ -124,7 +122,7 @@ class Page:
         return figures.effects(self.study, output, curves[shown])
 
     def check_panels(self) -> list[Panel]:
-        return [draw(self.trial, name) for name in self.plotted for draw in (figures.predictions, figures.calibration)]
+        return [draw(self.cv, name) for name in self.plotted for draw in (figures.predictions, figures.calibration)]
 
     @cached_property
     def joint_panels(self) -> list[Panel]:
@@ -141,14 +139,14 @@ class Page:
         described, rows = self.assessment.model.describe().set_axis(self.study.given.columns), []
         for name, cells in self.cells.items():
             if name in described.index:
-                role, meaning = described.at[name, "role"], described.at[name, "understood as"]
+                role, description = described.at[name, "role"], described.at[name, "understood as"]
                 if name in self.study.table and not self.study.is_text(name):
-                    meaning = re.sub(r"\d[\d.]*e[-+]\d+", lambda match: wording.exact(float(match[0])), meaning)
+                    description = re.sub(r"\d[\d.]*e[-+]\d+", lambda match: wording.exact(float(match[0])), description)
             elif name == self.group_name:
-                role, meaning = "group", f"{cells.nunique():,} groups, each held out whole"
+                role, description = "group", f"{cells.nunique():,} groups, each held out whole"
             else:
-                role, meaning = "ignored", "not used, as you asked"
-            rows.append((name, role, meaning, int(cells.isna().sum())))
+                role, description = "ignored", "not used, as you asked"
+            rows.append((name, role, description, int(cells.isna().sum())))
         return rows
 
     def odd_rows(self) -> list[tuple[str, float, dict[Name, str]]]:
