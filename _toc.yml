@@ -26,4 +26,5 @@ parts:
       - file: book/commands
       - file: book/api
       - file: book/limits
+      - file: book/architecture
       - file: book/bibliography

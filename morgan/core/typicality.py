@@ -241,6 +241,6 @@ def _stand_ins(
         drawn = one.means + one.deviations(0, rng.normal(size=(sum(one.loadings.shape[1:]), own.sum()))).T
         offsets = drawn - one.conditional_means(drawn, is_label)[0]
         reached = one.log_densities(drawn, everything)[1][0] - one.log_densities(drawn, is_label)[1][0]
-        stretch = np.sqrt(np.maximum(wanted[own], 0) / np.maximum(reached, 1e-9))
-        rows[own] = one.conditional_means(labels, is_label)[0] + offsets * stretch[:, None]
+        factors = np.sqrt(np.maximum(wanted[own], 0) / np.maximum(reached, 1e-9))
+        rows[own] = one.conditional_means(labels, is_label)[0] + offsets * factors[:, None]
     return rows

@@ -194,5 +194,5 @@ def _announce(name: Name, text: str, known: set[str]) -> None:
     if text.casefold() in tried:
         raise ValueError(f"{name!r} has no label {text!r}. Did you mean {tried[text.casefold()]!r}?")
     near = difflib.get_close_matches(text, known, 1, _ALIKE)
-    doubt = f" Or did you mean {near[0]!r}?" if near else ""
-    warnings.warn(f"No experiment has {text!r} in {name!r}, so it is taken for a new label.{doubt}", stacklevel=7)
+    hint = f" Or did you mean {near[0]!r}?" if near else ""
+    warnings.warn(f"No experiment has {text!r} in {name!r}, so it is taken for a new label.{hint}", stacklevel=7)

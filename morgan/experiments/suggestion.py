@@ -40,7 +40,7 @@ def suggest(
     groups: ArrayLike | None = None,
     random_state: Seed = None,
 ) -> pd.DataFrame:
-    """The next `n` experiments, best first. With no goal and no requirement, those that would teach the most.
+    """The next `n` experiments, best first. With no goal and no requirement, those that most reduce uncertainty.
 
     Args:
         table: The experiments so far, at least five of them finished. A row whose measured cells are all blank is

@@ -15,7 +15,7 @@ from morgan.masked.generators.settings import TrainingSettings
 from morgan.masked.generators.view import View
 from morgan.masked.local_gaussians import sampler as local_gaussians
 from morgan.masked.pooling import Pool
-from morgan.masked.sampler import GAUSSIAN_PROCESS, GENERATORS, LOCAL_GAUSSIANS, TrainingRows
+from morgan.masked.sampler import GAUSSIAN_PROCESS, GENERATORS, LOCAL_GAUSSIANS, Candidate, TrainingRows
 from morgan.schema.encoded import Encoded
 from morgan.schema.table import Schema
 
@@ -47,7 +47,7 @@ def fit(
     pools, local_candidates = {}, local_gaussians.candidates_for(rng)
     for role, own in folds.items():
         rows = TrainingRows(schema, matrix[sample], filled, own[sample], plan.units[role][sample])
-        candidates = {GENERATORS: [ensembles[role].without]} if role in ensembles else {}
+        candidates: dict[str, list[Candidate]] = {GENERATORS: [ensembles[role].without]} if role in ensembles else {}
         candidates[LOCAL_GAUSSIANS] = local_candidates(rows)
         if (is_main := roles.answers_main_question(schema, role)) and gaussian_process.suits(schema):
             columns = plan.replicates.columns if plan.replicates and role == "repeat" else None

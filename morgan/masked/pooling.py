@@ -31,7 +31,7 @@ SAMPLERS: dict[str, type[Sampler]] = {
 }
 # The weights that few rows are shrunk towards, in proportion, among the samplers that a pool has. The energy
 # score hardly sees draws that fall between two branches, so the default favours the generators, which keep them apart.
-_DEFAULT_WEIGHTS = {GENERATORS: 1.0, LOCAL_GAUSSIANS: 0.05, GAUSSIAN_PROCESS: 0.4}
+_DEFAULT_WEIGHTS = {GENERATORS: 1.0, LOCAL_GAUSSIANS: 0.0, GAUSSIAN_PROCESS: 0.4}
 _DEFAULT_GENERAL_WEIGHTS = {GENERATORS: 1.0, LOCAL_GAUSSIANS: 1.0}  # On other questions the two are about level.
 _PRIOR_STRENGTH = 10.0  # Moving 0.3 of the weight from its default must gain 10% in score on 20 rows.
 _WEIGHT_STEPS = 10  # Weights are multiples of a tenth. The score is flat near its minimum, so finer ones gain nothing.
@@ -133,7 +133,7 @@ def _dealt(
     counts = np.floor(weights * n_draws + 1e-9).astype(int)
     turns = np.argsort(np.concatenate([(np.arange(count) + 0.5) / count for count in counts]), stable=True)
     owner = np.repeat(np.arange(len(counts)), counts)[turns]
-    for part in np.flatnonzero(counts):
+    for part in np.flatnonzero(counts).tolist():
         yield part, np.flatnonzero(owner == part), np.arange(n_rows)
     if n_left := n_draws - len(owner):
         thresholds = np.cumsum(weights * n_draws - counts)[:-1] / n_left

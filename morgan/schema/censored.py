@@ -34,12 +34,12 @@ def _standardised(scale: Scale, low: np.ndarray, high: np.ndarray) -> tuple[floa
     """The log likelihood of the best Gaussian on `scale`, and the scale on which that Gaussian is standard."""
     exact = low == high
     lower, upper = scale.encode(low), scale.encode(high)
-    stretching = np.log(scale.slope(low[exact])).sum()
+    log_jacobian = np.log(scale.slope(low[exact])).sum()
 
     def loss(parameters: np.ndarray) -> float:
         gaussian = parameters[0], np.exp(parameters[1])
         masses = stats.norm.cdf(upper[~exact], *gaussian) - stats.norm.cdf(lower[~exact], *gaussian)
-        return stretching - stats.norm.logpdf(lower[exact], *gaussian).sum() - np.log(masses + 1e-300).sum()
+        return log_jacobian - stats.norm.logpdf(lower[exact], *gaussian).sum() - np.log(masses + 1e-300).sum()
 
     best = optimize.minimize(loss, [0.0, 0.0], bounds=[(-5, 5), (-1, 2)])
     shift, spread = scale.shift + scale.scale * best.x[0], scale.scale * np.exp(best.x[1])

@@ -38,13 +38,13 @@ COMMANDS = {
     "morgan suggest, again": "suggest table.csv --maximise y --out next.csv",
 }
 SCRIPT = """
-import os, time, numpy as np, pandas as pd, morgan.core.loading
+import os, time, numpy as np, pandas as pd, morgan.loading.reader
 table = pd.read_pickle("table.pickle")
 X = table.drop(columns="y")
 if os.path.exists("model"):
     model, holes = morgan.load("model"), table.mask(np.random.default_rng(0).random(table.shape) < 0.2)
 else:
-    import morgan.masked.workshop
+    import morgan.masked.generators.training
 start = time.perf_counter()
 {}
 print(time.perf_counter() - start)

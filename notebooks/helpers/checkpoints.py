@@ -84,9 +84,9 @@ def _shrunk(model: Model) -> Model:
         # The book pictures only those of two columns.
         model.state_["snapshots"] = {step: _rounded(rows) for step, rows in snapshots.items() if rows.shape[1] == 2}
     for part, arrays in model.state_.items():
-        if part.endswith("surface"):  # Its weights are huge and nearly cancel, so they need every bit.
+        if "_process" in part:  # Its weights are huge and nearly cancel, so they need every bit.
             continue
-        is_network = part in ("generator", "critic", "main", "general", "repeat")
+        is_network = part in ("generator", "critic") or part.endswith("_generators")
         for name, array in arrays.items():
             suits = name not in ("edges", "slopes") if is_network else name in _COARSE_ENOUGH
             if suits and array.ndim > 1 and array.size > 1000:

@@ -94,7 +94,7 @@ def _questions(kind: str, tried: np.ndarray, rng: np.random.Generator) -> np.nda
 
 
 def _in_own_units(kind: str, settings: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
-    sizes = 10 ** rng.uniform(-1, 2, settings.shape[1])
+    sizes = np.power(10, rng.uniform(-1, 2, settings.shape[1]))
     if kind == "mixture":
         cells = 100 * settings
     elif kind == "log-spaced":

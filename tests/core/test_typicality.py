@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from morgan.core import typicality
 from morgan.core.mixture import Mixture
-from morgan.masked.roles import Plan
+from morgan.masked.roles import FoldPlan
 from morgan.schema.table import Schema
 
 
@@ -23,7 +23,7 @@ def one_thread():
 
 def confidence_of(table, seed):
     schema, encoded = Schema.fit(table.drop(columns="y"), table.y)
-    plan = Plan.make(schema, encoded.matrix, None, 5, seed)
+    plan = FoldPlan.make(schema, encoded.matrix, None, 5, seed)
     rows, rng = encoded.matrix, np.random.default_rng(seed)
     model = typicality.fit(schema, rows, rows, plan.folds["general"], plan.replicates, rng)
     return lambda query: model.confidence(schema, schema.encode(query).matrix, plan.replicates)

@@ -99,3 +99,10 @@ def test_a_weak_band_of_a_spectrum_is_found(seed):
     amounts = rng.uniform(size=(150, 6))
     X = amounts * [1, 1, 0.02, 1, 1, 1] @ bands + rng.normal(0, 0.001, (150, 200))
     assert MaskedMORGAN(random_state=seed).fit(X[:50], amounts[:50, 2]).score(X[50:], amounts[50:, 2]) > 0.95
+
+
+def test_a_response_with_a_corner_is_followed_closely(seed):
+    x = np.random.default_rng(seed).uniform(-1, 1, (620, 2))
+    y = np.abs(x[:, 0] - x[:, 1] / 2)
+    model = MaskedMORGAN(random_state=seed).fit(x[:120], y[:120])
+    assert np.median(np.abs(model.predict(x[120:]) - y[120:])) < 0.003  # It is 0.004 with a smooth kernel alone.

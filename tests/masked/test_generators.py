@@ -25,10 +25,10 @@ def member(chance=0.5, locations=(0, 0), spread=1.0):
     return weights | network.quantile_bins(LAYOUT, rng.normal(size=(9, 3)))
 
 
-def draw(members, x, n, source=None, stretch=1.0):
+def draw(members, x, n, source=None, scale=1.0):
     rows = np.c_[x, np.full((len(x), 2), np.nan)].astype(np.float32)
     source = source or noise.Fresh(np.random.default_rng(0))
-    return drawing.from_members(LAYOUT, members, rows, OUTPUTS, n, source, stretch)
+    return drawing.from_members(LAYOUT, members, rows, OUTPUTS, n, source, scale)
 
 
 def test_draws_have_the_stated_heads_shift_and_correlation():
@@ -52,9 +52,9 @@ def test_even_noise_gives_every_member_a_fair_sample(n_members):
     assert draw(members, [0.0], 32_768, noise.Even())[1].mean() == pytest.approx(0.2 / n_members, rel=0.03)
 
 
-def test_stretching_keeps_the_centre():
-    plain, stretched = (draw([member(0.25, (-1, 3))], [0.0], 999, noise.Even(), factor) for factor in (1.0, 2.0))
-    np.testing.assert_allclose(stretched - 2, 2 * (plain - 2), atol=1e-4)
+def test_scaling_keeps_the_centre():
+    plain, scaled = (draw([member(0.25, (-1, 3))], [0.0], 999, noise.Even(), factor) for factor in (1.0, 2.0))
+    np.testing.assert_allclose(scaled - 2, 2 * (plain - 2), atol=1e-4)
 
 
 def test_a_last_bit_moves_no_more_than_a_draw_or_two():

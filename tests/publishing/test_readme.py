@@ -14,6 +14,7 @@ EACH_PEER = VALUES.filter(regex="^against/[A-Za-z]+/our score")
     "words",
     [
         f"has {HARD.min():.2f} to {HARD.max():.2f} of a Gaussian process's error",
+        f"its CRPS is {VALUES['noisy_ratio']:.2f} of BoTorch's",
         f"averages {VALUES['ratio']:.2f} of the best",
         f"is {VALUES['worst_ratio']:.2f} at worst",
         f"any one of them it is {EACH_PEER.min():.2f} to {EACH_PEER.max():.2f}",

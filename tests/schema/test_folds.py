@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from morgan.masked.roles import Plan
+from morgan.masked.roles import FoldPlan
 from morgan.schema.folds import assign_folds
 from morgan.schema.table import Schema
 
@@ -34,7 +34,7 @@ def test_rows_that_are_equal_by_chance_are_not_copies():
 def plan(X, groups=None, with_y=True):
     y = pd.Series(rng.normal(size=len(X)), X.index, name="y")
     schema, table = Schema.fit(X, y) if with_y else Schema.fit(X.assign(y=y))
-    return Plan.make(schema, table.matrix, groups, 5, 0), table.matrix
+    return FoldPlan.make(schema, table.matrix, groups, 5, 0), table.matrix
 
 
 SPECIMEN = np.repeat(np.arange(40), 3)

@@ -79,12 +79,12 @@ class Kernel:
         Matrix products give these without the array (rows, rows, features) that GPy and scikit-learn build.
         """
         scaled = points * self.relevance
-        lines = self.variances[1] * np.vecdot(slopes @ scaled, scaled, axis=0)
-        curves = self.variances[2] * np.vecdot(slopes @ parts.bumps, parts.bumps, axis=0)
+        lines = self.variances[1] * np.sum(slopes @ scaled * scaled, axis=0)
+        curves = self.variances[2] * np.sum(slopes @ parts.bumps * parts.bumps, axis=0)
         along = 3 * parts.decay  # This becomes -2 times the gradient in each squared distance.
         along += parts.squared_exponential
         along *= slopes
-        relevance = 2 * (lines + np.vecdot(along @ scaled, scaled, axis=0) - along.sum(1) @ np.square(scaled))
+        relevance = 2 * (lines + np.sum(along @ scaled * scaled, axis=0) - along.sum(1) @ np.square(scaled))
         relevance[: self.n_curved] += 2 * curves.reshape(self.n_curved, len(_BUMP_CENTRES)).sum(1)
         stationary = [np.vdot(slopes, term) for term in (parts.squared_exponential, parts.matern)]
         return np.array([lines.sum(), curves.sum(), *stationary]), relevance

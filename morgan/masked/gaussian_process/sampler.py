@@ -129,8 +129,8 @@ class GaussianProcess:
         points, n_samples = self.features(matrix), max(len(p.weights) for p in self.processes)
         parts = []
         for process in self.processes:
-            mean, *variances = process.predict(points)
-            own = np.array([mean, *(np.broadcast_to(variance[:, None], mean.shape) for variance in variances)])
+            mean, *parts_of_variance = process.predict(points)
+            own = np.array([mean, *(np.broadcast_to(variance[:, None], mean.shape) for variance in parts_of_variance)])
             parts.append(own[:, np.arange(n_samples) % len(mean)])
         means, variances, noises = np.concatenate(parts, axis=2)
         if self.tested and len(self.tested.keys):

@@ -29,14 +29,14 @@ def from_members(
     wanted: np.ndarray,
     n_draws: int,
     source: Noise,
-    stretch: np.ndarray | float = 1.0,
+    scale: np.ndarray | float = 1.0,
 ) -> np.ndarray:
     """Draws (wanted, n_draws, rows) given the known cells of `matrix` (rows, columns), shared among the members.
 
-    `wanted` lists columns in order. `stretch` (numbers, rows) widens each member's draws about their centre.
+    `wanted` lists columns in order. `scale` (numbers, rows) widens each member's draws about their centre.
     """
     n_rows, n_members = len(matrix), len(members)
-    stretch = np.broadcast_to(np.float32(stretch), (len(layout.drawn), n_rows))
+    scale = np.broadcast_to(np.float32(scale), (len(layout.drawn), n_rows))
     n_choices = 2 + len(layout.text)  # A member, a head, and a label for each text column.
     normals = source(n_choices + layout.latents + int(np.isin(wanted, layout.drawn).sum()), n_draws, n_rows)
     draws = np.empty((len(wanted), n_draws, n_rows), np.float32)
@@ -44,18 +44,18 @@ def from_members(
     for number, weights in enumerate(members):
         if n_dealt:  # Draws are dealt out equally,
             turns = source.share(number, n_members, n_dealt)
-            draws[:, turns] = _from_member(layout, weights, matrix, wanted, normals[1:, turns], stretch)
+            draws[:, turns] = _from_member(layout, weights, matrix, wanted, normals[1:, turns], scale)
         for draw in range(n_dealt, n_draws):  # and those left over go to members at random.
             own = np.broadcast_to(normals[:, [draw]], (len(normals), 1, n_rows))
             rows = np.flatnonzero((ndtr(own[0, 0]) * n_members).astype(int) % n_members == number)
             if len(rows):
-                drawn = _from_member(layout, weights, matrix[rows], wanted, own[1:, :, rows], stretch[:, rows])
+                drawn = _from_member(layout, weights, matrix[rows], wanted, own[1:, :, rows], scale[:, rows])
                 draws[:, draw, rows] = drawn[:, 0]
     return draws
 
 
 def _from_member(
-    layout: Layout, weights: Weights, matrix: np.ndarray, wanted: np.ndarray, noise: np.ndarray, stretch: np.ndarray
+    layout: Layout, weights: Weights, matrix: np.ndarray, wanted: np.ndarray, noise: np.ndarray, scale: np.ndarray
 ) -> np.ndarray:
     """One member's draws (wanted, draws, rows): choose a head, then its labels, then its numbers given those."""
     normals = Normals.split(layout, noise)
@@ -68,7 +68,7 @@ def _from_member(
     numbers = np.flatnonzero(np.isin(layout.drawn, wanted))
     if len(numbers):
         weights, heads = _keep_numbers(layout, weights, heads, numbers)
-        heads = _stretched(layout, weights, heads, label_chances, stretch[numbers])
+        heads = _scaled(layout, weights, heads, label_chances, scale[numbers])
         every_head = draw_numbers(np, layout, weights, heads, indicators * asked[:, None], normals.numbers)
         chosen = sum(draws * (head == number) for number, draws in enumerate(every_head))
         drawn |= zip(layout.drawn[numbers], np.asarray(chosen), strict=True)
@@ -113,11 +113,11 @@ def _keep_numbers(layout: Layout, weights: Weights, heads: Heads, numbers: np.nd
     )
 
 
-def _stretched(layout: Layout, weights: Weights, heads: Heads, label_chances: np.ndarray, stretch: np.ndarray) -> Heads:
-    """Heads whose draws lie `stretch` (numbers, rows) times as far from the member's answer without noise."""
+def _scaled(layout: Layout, weights: Weights, heads: Heads, label_chances: np.ndarray, scale: np.ndarray) -> Heads:
+    """Heads whose draws lie `scale` (numbers, rows) times as far from the member's answer without noise."""
     chances = np.exp(heads.log_chances)
     expected_labels = (chances[:, None] * label_chances).sum(0)[:, None]
-    no_noise = np.zeros((layout.latents + len(stretch), 1, 1), np.float32)
+    no_noise = np.zeros((layout.latents + len(scale), 1, 1), np.float32)
     centre = (chances[:, None, None] * draw_numbers(np, layout, weights, heads, expected_labels, no_noise)).sum(0)
-    factor = stretch[:, None]
+    factor = scale[:, None]
     return heads._replace(location=centre + factor * (heads.location - centre), spread=factor * heads.spread)

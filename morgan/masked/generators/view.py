@@ -16,9 +16,8 @@ from morgan.masked.principal_components import Basis
 from morgan.schema.table import Schema
 
 _MOST_COMPONENTS = 48  # The generators cannot learn finer ones, which are drawn as noise.
-_LEADING_SPREAD = (
-    2.0  # Of the first score. All share one scale, so that the energy score weighs them as it would cells.
-)
+# Of the first score. All share one scale, so that the energy score weighs them as it would cells.
+_LEADING_SPREAD = 2.0
 
 
 @dataclass
