@@ -4,6 +4,7 @@ import numpy as np
 
 from morgan.experiments.front import Front
 from morgan.experiments.predictions import Predictions, Predictor
+from morgan.experiments.process import PosteriorVariance
 
 _NEGLIGIBLE = 0.02  # Chances below this cannot be told apart, and nearness to the requirements decides.
 # Each pick in turn maximises an upper confidence bound, this many standard deviations above the median. Exploring
@@ -53,7 +54,7 @@ class _Batch:
         space, trades_off = predictor.surrogate.space, len(predictor.campaign.goals) > 1
         self.predicted, self.front, self.has_aims = predicted, predictor.front, predictor.campaign.has_aims
         self.places = space.places(predicted.codes.T)
-        self.posteriors = predictor.surrogate.posterior_variances(predicted.codes.T)
+        self.posteriors = [PosteriorVariance(own, self.places) for own in predictor.surrogate.processes.values()]
         self.first_variances = self._variances()
         self.nearest = np.full(len(self.places), np.inf)  # From each row to a planned one, and -1 if it is one.
         # Few inputs, or narrow limits, cannot keep many experiments so far apart.

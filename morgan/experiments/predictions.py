@@ -83,6 +83,6 @@ class Predictor:
         grade = np.digitize(chance, _GRADES)
         if campaign.required and (likely := grade == len(_GRADES)).any():
             # The search for a better result must be free to leave the table where no requirement is uncertain.
-            is_free = (chance[likely] == 1) & any(name in self.surrogate.spreads for name in campaign.goals)
+            is_free = (chance[likely] == 1) & any(name in self.surrogate.shares for name in campaign.goals)
             grade[likely] += is_free | (self.surrogate.confidence(codes[likely]) >= _TYPICAL)
         return Predictions(codes.T, centre, high - centre, chance, grade, shortfall, scatter)

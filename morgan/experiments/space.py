@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,11 @@ class Space:
     def places(self, codes: np.ndarray) -> np.ndarray:
         """The features (rows, features) by which experiments are near or far."""
         return np.hstack([axis.places(own) for axis, own in zip(self.axes, codes.T, strict=True)])
+
+    @cached_property
+    def owner(self) -> np.ndarray:
+        """The input (features,) behind each feature of `places`."""
+        return np.repeat(np.arange(len(self.axes)), [axis.places(np.empty(0)).shape[1] for axis in self.axes])
 
     def allows(self, codes: np.ndarray) -> np.ndarray:
         return np.all([axis.allows(own) for axis, own in zip(self.axes, codes.T, strict=True)], axis=0)

@@ -1,29 +1,28 @@
-"""The *surrogate*: a `MaskedMORGAN` that predicts the results of untried experiments."""
+"""The *surrogate*: a `MaskedMORGAN` and a stationary Gaussian process, which together predict untried experiments.
+
+The model's own Gaussian process continues trends, which predicts well but rules out a second peak too soon. The
+stationary one returns to the mean result away from the experiments, so the search still explores there.
+"""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from morgan.core import summaries
 from morgan.core.conditions import Test, read_conditions
 from morgan.experiments.axes import values_of
 from morgan.experiments.campaign import Campaign
+from morgan.experiments.process import Process
 from morgan.experiments.space import Space
-from morgan.experiments.variance import PosteriorVariance
-from morgan.masked.gaussian_process.features import Features
-from morgan.masked.gaussian_process.kernel import Kernel
-from morgan.masked.gaussian_process.sampler import GaussianProcess
 from morgan.masked.model import MaskedMORGAN
-from morgan.masked.sampler import GAUSSIAN_PROCESS
-from morgan.schema.columns import Name
+from morgan.schema.columns import Name, Number
 
-# Results count as smooth or as rough if one that is left out is predicted with this share of their own spread.
-_SMOOTH, _ROUGH = 0.3, 0.6
-_MOST_TRIED = 1200  # Experiments that the posterior variance takes account of, at a cost that grows as their cube.
-_NOISE_WITHOUT_A_PROCESS = 0.3  # As a variance. Results that no Gaussian process suits are taken to be rough.
+# The process makes half of the draws, and up to all as its errors on left-out rows fall from the first figure to the
+# second. Both are shares of the results' own spread.
+_ROUGH, _SMOOTH = 0.6, 0.3
 _DRAWS_FOR_A_SUMMARY = 2048
 _INTERVAL = np.array([0.05, 0.95])
 
@@ -38,62 +37,64 @@ class Forward(MaskedMORGAN):
         with self._asking(self.schema_.outputs) as ask:
             return [own.T for own in ask.summaries(self._read(settings)[1], np.transpose, n_draws, has_mean=False)]
 
-    def posterior_variances(self, tried: pd.DataFrame, settings: pd.DataFrame) -> list[PosteriorVariance]:
-        """At some `settings`, for each kernel of the pool's Gaussian process, or for a plain one if it has none."""
-        process = self._pools["main"].samplers.get(GAUSSIAN_PROCESS)
-        if isinstance(process, GaussianProcess):
-            features, kernels = process.features, [own.typical_kernel() for own in process.processes]
-        else:
-            features = Features.plain(self.schema_)
-            kernels = [(Kernel.matern(len(features.inputs)), _NOISE_WITHOUT_A_PROCESS)]
-        known, points = (features(self._read(own)[1].matrix) for own in (tried, settings))
-        return [PosteriorVariance(kernel, noise, known, points) for kernel, noise in kernels]
-
 
 @dataclass
 class Surrogate:
-    """The model of one campaign.
+    """The model, and a process for each result.
 
     Attributes:
-        tried: The settings of the finished experiments.
+        shares: Of each numeric result's draws, that its process makes. One that keeps a relation has none.
         spreads: The standard deviation of each numeric result so far.
         tests: For each requirement, a function that says which values meet it.
     """
 
     space: Space
     model: Forward
-    tried: pd.DataFrame
+    processes: dict[Name, Process]
+    shares: dict[Name, float]
     spreads: dict[Name, float]
     tests: dict[Name, Test]
 
     @classmethod
-    def fit(cls, campaign: Campaign, space: Space, bounds: Any, groups: Any, rng: np.random.Generator) -> Self:
+    def fit(cls, campaign: Campaign, space: Space, bounds: Any, groups: Any, rng: np.random.Generator) -> Surrogate:
         finished = campaign.is_finished
         model = Forward(bounds=bounds, random_state=int(rng.integers(2**31)))
         groups = None if groups is None else np.asarray(groups, object)[finished]
-        schema = model.fit(campaign.settings[finished], campaign.results[finished], groups=groups).schema_
-        numbers = [schema.numbers[position] for position in schema.outputs if position in schema.numbers]
-        spreads = {
-            column.name: np.clip(values_of(campaign.results[column.name].dropna()), column.low, column.high).std() or 1
-            for column in numbers
-        }
+        model.fit(campaign.settings[finished], campaign.results[finished], groups=groups)
+        schema, places, processes, shares, spreads = model.schema_, space.places(space.tried), {}, {}, {}
+        related = {position for relation in schema.relations for position in relation.columns}
+        for position in schema.outputs:
+            column = schema.columns[position]
+            cells = campaign.results[column.name].dropna()
+            if isinstance(column, Number):
+                usual = np.clip(values_of(cells), column.low, column.high)
+                values, spreads[column.name] = column.scale.encode(usual), usual.std() or 1.0
+            else:  # For labels, the process only says which experiments are alike.
+                values = 1.0 * (cells == cells.mode().iloc[0]).to_numpy()
+            measured = campaign.results[column.name].notna().to_numpy()
+            process = processes[column.name] = Process.fit(places[measured], space.owner, values, rng)
+            if isinstance(column, Number) and position not in related:
+                shares[column.name] = float(np.interp(process.left_out_error, [_SMOOTH, _ROUGH], [1, 0.5]))
         tests = read_conditions(schema, campaign.required) if campaign.required else {}
-        tried = campaign.settings[finished].iloc[rng.permutation(finished.sum())[:_MOST_TRIED]]
-        return cls(space, model, tried, spreads, {schema.columns[i].name: test for i, test in tests.items()})
+        return cls(
+            space, model, processes, shares, spreads, {schema.columns[i].name: test for i, test in tests.items()}
+        )
 
-    @cached_property
+    @property
     def smoothness(self) -> float:
-        """From 0 for rough or noisy results, to 1 for those that neighbouring experiments predict closely."""
-        errors = [own.left_out_error for own in self.model.posterior_variances(self.tried, self.tried[:1])]
-        return float(np.interp(errors, [_SMOOTH, _ROUGH], [1, 0]).mean())
-
-    def posterior_variances(self, codes: np.ndarray) -> list[PosteriorVariance]:
-        return self.model.posterior_variances(self.tried, self.space.table(codes))
+        """From 0 for rough or noisy results, to 1 for those that a process predicts closely."""
+        return 2 * float(np.mean([*self.shares.values()] or 0.5)) - 1
 
     def draws(self, codes: np.ndarray, n_draws: int) -> dict[Name, np.ndarray]:
         """Each result's draws (n_draws, rows), in its own units."""
-        schema, drawn = self.model.schema_, self.model.even_draws(self.space.table(codes), n_draws)
-        return {schema.columns[position].name: own for position, own in zip(schema.outputs, drawn, strict=True)}
+        schema, places, order = self.model.schema_, self.space.places(codes), np.random.default_rng(0)
+        columns, turns = [schema.columns[position] for position in schema.outputs], order.permutation(n_draws)
+        drawn = self.model.even_draws(self.space.table(codes), n_draws)
+        for column, own in zip(columns, drawn, strict=True):
+            if count := round(self.shares.get(column.name, 0) * n_draws):
+                normals = ndtri((order.permutation(count)[:, None] + 0.5) / count)
+                own[turns[:count]] = column.decode(self.processes[column.name].draws(places, normals))
+        return {column.name: own for column, own in zip(columns, drawn, strict=True)}
 
     def chance(self, draws: dict[Name, np.ndarray]) -> np.ndarray:
         """The share (rows,) of the `draws` that meet every requirement."""

@@ -4,7 +4,7 @@
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -37,11 +37,6 @@ class Kernel:
     variances: np.ndarray
     relevance: np.ndarray
     n_curved: int
-
-    @classmethod
-    def matern(cls, n_features: int) -> Self:
-        """Only the Matérn term, of variance 1, with a length scale about as long as two random points lie apart."""
-        return cls(np.equal(TERMS, "Matérn 3/2") * 1.0, np.full(n_features, n_features**-0.5), 0)
 
     def __call__(self, some: np.ndarray, others: np.ndarray) -> np.ndarray:
         """The covariance (some, others) of the response at two sets of points."""

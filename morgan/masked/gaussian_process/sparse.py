@@ -64,11 +64,6 @@ class SparseProcess:
     def kernels(self) -> list[Kernel]:
         return [Kernel(*own, int(self.n_curved)) for own in zip(self.variances, self.relevance, strict=True)]
 
-    def typical_kernel(self) -> tuple[Kernel, float]:
-        """The kernel and the variance of the noise, each at the median of the samples."""
-        variances, relevance, noise = (np.median(own, axis=0) for own in (self.variances, self.relevance, self.noise))
-        return Kernel(variances, relevance, int(self.n_curved)), float(noise[0] + noise[2])
-
     def predict(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """At `points` (rows, features): the mean (samples, outputs, rows), and two variances (samples, rows).
 
