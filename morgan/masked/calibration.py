@@ -16,7 +16,8 @@ _FACTOR_LIMITS = (0.25, 4.0)  # Beyond these, the fault is not one of scale.
 def fit(validation: CrossValidation, pooled: Answers, is_continuous: np.ndarray) -> ScaleFactors:
     """Factors for the columns that are continuous (columns,), from the pool's out-of-fold draws.
 
-    With nothing known there is nothing to overfit, so the factor there is 1.
+    With nothing known there is nothing to overfit, so the factor there is 1. Only targets get factors of their own.
+    Other questions ask each column of different rows, and chance would then part columns that are nearly equal.
     """
     knots = np.union1d(0, validation.knots)
     logs = np.zeros((len(knots), len(is_continuous)))
@@ -30,7 +31,7 @@ def fit(validation: CrossValidation, pooled: Answers, is_continuous: np.ndarray)
         if needed:
             by_column = {position: np.concatenate(parts) for position, parts in needed.items()}
             own[:] = overall = _shrunk(np.concatenate(list(by_column.values())), 0.0, validation.n_units)
-            for position, cells in by_column.items() if len(by_column) > 1 else ():
+            for position, cells in by_column.items() if validation.is_main and len(by_column) > 1 else ():
                 own[position] = _shrunk(cells, overall, min(len(cells), validation.n_units))
     return ScaleFactors(knots, np.exp(logs * is_continuous))
 

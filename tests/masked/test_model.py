@@ -138,3 +138,12 @@ def test_a_strong_correlation_is_learnt_from_a_hundred_rows(seed):
         drawn = np.mean([np.corrcoef(draws.T)[0, 1] for draws in model.sample(x[:30], 500, random_state=0)])
         found.append(drawn - np.corrcoef(errors.T)[0, 1])
     assert np.mean(found) == pytest.approx(0, abs=0.07)
+
+
+def test_calibration_keeps_nearly_equal_columns_together(seed):
+    rng = np.random.default_rng(seed)
+    x, u = rng.normal(size=(2, 100))
+    table = pd.DataFrame({"x": x, "u": u, "v": u + 0.002 * rng.normal(size=100), "y": rng.normal(size=100)})
+    model = MaskedMORGAN(random_state=seed).fit(table[["x", "u", "v"]], table.y)
+    factors = model._pools["general"].samplers["local Gaussians"].scale.factors
+    assert (factors[:, 1] == factors[:, 2]).all() and (factors != 1).any()
